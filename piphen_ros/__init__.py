@@ -1,0 +1,1 @@
+"""PIPHEN: cheap robots working as a team by sharing semantic graphs."""

@@ -1,0 +1,1 @@
+"""Whatever moves the joints and fills the camera topics."""

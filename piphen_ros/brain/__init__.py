@@ -1,0 +1,1 @@
+"""Fusion of the robots' graphs, and the fleet's loop."""

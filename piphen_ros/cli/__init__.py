@@ -1,0 +1,1 @@
+"""The piphen command, one file per verb."""

@@ -1,0 +1,1 @@
+"""Skills, trajectory optimisation and the safety guard."""

@@ -1,0 +1,1 @@
+"""The fleet file, the topic table and the process list."""

@@ -1,0 +1,1 @@
+"""The micro-brain host and the built-in modules."""

@@ -1,0 +1,1 @@
+"""From RGB-D frames to tracked objects and a place in the map."""

@@ -1,0 +1,1 @@
+"""Task files, PDDL planning and the allocation of work."""

@@ -1,0 +1,1 @@
+"""The one XLeRobot description, and what derives from it."""

@@ -1,0 +1,1 @@
+"""Task worlds, scoring from ground truth, and the lock-step runner."""
