@@ -1,0 +1,54 @@
+# Each target sets up .venv on first use. See docs/install.md.
+VENV := $(CURDIR)/.venv
+BIN := .venv/bin
+
+# One environment serves one kind of ROS: the stamp's name rebuilds it when that changes.
+INSTALLED := .venv/.installed-$(or $(ROS_DISTRO),wheels)
+PACKAGING := CMakeLists.txt constraints.txt package.xml pyproject.toml requirements.txt setup.py \
+	$(shell find action cmake msg srv)
+
+export AMENT_PREFIX_PATH := $(VENV)$(if $(AMENT_PREFIX_PATH),:$(AMENT_PREFIX_PATH))
+export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
+ifdef ROS_DISTRO
+export LD_LIBRARY_PATH := $(VENV)/lib$(if $(LD_LIBRARY_PATH),:$(LD_LIBRARY_PATH))
+endif
+
+.PHONY: demo test lint format setup clean
+.NOTPARALLEL:
+
+demo: setup
+	$(BIN)/piphen demo $(ARGS)
+
+test: setup .venv/.torch
+	ROS_PYTHON_CHECK_FIELDS=1 $(BIN)/pytest $(ARGS)
+
+lint: setup
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: setup
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+
+# An editable install copies launch/ and config/; refresh them without a rebuild.
+setup: $(INSTALLED)
+	@$(foreach folder,$(wildcard config launch),cp -ru $(folder) .venv/share/piphen/ &&) true
+
+$(INSTALLED): $(PACKAGING)
+	@test -e $@ || scripts/create_venv.sh
+	$(BIN)/pip install --quiet -c constraints.txt --build-constraint constraints.txt -e '.[dev]'
+	@touch $@
+
+# PyPI's torch brings gigabytes of CUDA. Take the CPU build from wherever pip is set to look,
+# or else from PyTorch's own index.
+TORCH := $(shell grep '^torch==' constraints.txt)
+.venv/.torch: constraints.txt | $(INSTALLED)
+	$(BIN)/pip install --quiet --no-deps $(TORCH)+cpu 2>/dev/null || \
+	$(BIN)/pip install --quiet --no-deps $(TORCH)+cpu --index-url https://download.pytorch.org/whl/cpu
+	$(BIN)/pip install --quiet -c constraints.txt $(TORCH)
+	@touch $@
+
+clean:
+	rm -rf .venv build install log *.egg-info
