@@ -1,6 +1,7 @@
 # Each target sets up .venv on first use. See docs/install.md.
 VENV := $(CURDIR)/.venv
 BIN := .venv/bin
+PIP_INSTALL := $(BIN)/pip install -qq
 
 # One environment serves one kind of ROS: the stamp's name rebuilds it when that changes.
 INSTALLED := .venv/.installed-$(or $(ROS_DISTRO),wheels)
@@ -38,16 +39,16 @@ setup: $(INSTALLED)
 
 $(INSTALLED): $(PACKAGING)
 	@test -e $@ || scripts/create_venv.sh
-	$(BIN)/pip install --quiet -c constraints.txt --build-constraint constraints.txt -e '.[dev]'
+	$(PIP_INSTALL) -c constraints.txt --build-constraint constraints.txt -e '.[dev]'
 	@touch $@
 
 # PyPI's torch brings gigabytes of CUDA. Take the CPU build from wherever pip is set to look,
 # or else from PyTorch's own index.
 TORCH := $(shell grep '^torch==' constraints.txt)
 .venv/.torch: constraints.txt | $(INSTALLED)
-	$(BIN)/pip install --quiet --no-deps $(TORCH)+cpu 2>/dev/null || \
-	$(BIN)/pip install --quiet --no-deps $(TORCH)+cpu --index-url https://download.pytorch.org/whl/cpu
-	$(BIN)/pip install --quiet -c constraints.txt $(TORCH)
+	$(PIP_INSTALL) --no-deps $(TORCH)+cpu 2>/dev/null || \
+	$(PIP_INSTALL) --no-deps $(TORCH)+cpu --index-url https://download.pytorch.org/whl/cpu
+	$(PIP_INSTALL) -c constraints.txt $(TORCH)
 	@touch $@
 
 clean:

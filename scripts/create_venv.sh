@@ -22,7 +22,7 @@ for python in ${PYTHON:-python3 python3.12 python3.13 python3.11}; do
         "$(dirname "$0")/system_libraries.sh" "$base"
         echo "Setting up .venv; this takes a few minutes, once."
         "$base" -m venv --clear $options .venv
-        exec .venv/bin/python -m pip install --quiet -c constraints.txt pip
+        exec .venv/bin/python -m pip install -qq -c constraints.txt pip
     fi
 done
 echo "PIPHEN needs $wanted. Install it, or name it with: make PYTHON=/path/to/python" >&2
