@@ -1,0 +1,122 @@
+"""The room, its robots and its objects as one MJCF model."""
+
+import math
+from collections.abc import Sequence
+from xml.etree.ElementTree import Element, fromstring, tostring
+
+import numpy as np
+
+from piphen_ros.backends.mujoco.tableware import add_meshes, add_prop
+from piphen_ros.fleet.config import Fleet, RobotConfig
+from piphen_ros.robot.description import CAMERA_LINK, SERVO, Joint
+from piphen_ros.robot.urdf import FINISHES, add
+from piphen_ros.scene.objects import SceneObject
+from piphen_ros.scene.room import Surface
+
+BASE_AXES = ("x", "y", "yaw")
+
+# Elliptic cones with a high impedance ratio keep a pinched rim from creeping through the fingers.
+# Objects at rest sleep, which makes a laid table nearly free to simulate.
+_HEADER = """
+<mujoco model="piphen">
+  <compiler angle="radian" eulerseq="XYZ"/>
+  <option timestep="0.005" integrator="implicitfast" cone="elliptic" impratio="10"
+          tolerance="1e-6" iterations="30"><flag sleep="enable"/></option>
+  <statistic extent="1"/>
+  <visual>
+    <global offwidth="1280" offheight="720"/><quality offsamples="0" shadowsize="0"/>
+    <map znear="0.03" zfar="20"/>
+    <headlight ambient="0.45 0.45 0.45" diffuse="0.25 0.25 0.25" specular="0 0 0"/>
+  </visual>
+  <default>
+    <geom friction="0.5" solref="0.01 1" solimp="0.98 0.995 0.001" conaffinity="1023"/>
+    <joint solreflimit="0.01 1" solimplimit="0.98 0.995 0.001"/>
+  </default>
+</mujoco>
+"""
+
+
+def to_mjcf(fleet: Fleet, objects: Sequence[SceneObject], rng: np.random.Generator) -> str:
+    """MJCF text. Each object's body is named by its id; `rng` makes no two servos alike."""
+    root = fromstring(_HEADER)  # noqa: S314 (our own constant)
+    add_meshes(add(root, "asset"))
+    world, actuators = add(root, "worldbody"), add(root, "actuator")
+    light = add(world, "light", dir=(0.3, 0.45, -1), diffuse=[0.42] * 3, specular=[0] * 3)
+    light.attrib |= {"type": "directional", "castshadow": "false"}
+    floor = fleet.room.floor
+    size = (floor.extent + 2, floor.extent + 2, 10)
+    add(world, "geom", type="plane", pos=(*floor[:2], 0), size=size, rgba=(0.62, 0.64, 0.66, 1))
+    for surface in fleet.room.surfaces:
+        _add_table(world, surface)
+    for index, (name, config) in enumerate(fleet.robots.items()):
+        base = _add_robot(world, actuators, name, config, rng)
+        for geom in base.iter("geom"):  # A robot collides with everything but itself.
+            geom.attrib |= {"contype": str(2 << index), "conaffinity": str(1023 ^ (2 << index))}
+    for item in objects:
+        add_prop(world, item.id, item)
+    return tostring(root, encoding="unicode")
+
+
+def _add_table(world: Element, surface: Surface) -> None:
+    x, y, yaw, half_x, half_y, _ = surface.footprint
+    table = add(world, "body", pos=(x, y, 0), euler=(0, 0, yaw))
+    wood, height = (0.66, 0.53, 0.4, 1), surface.height
+    top = (half_x, half_y, 0.015)
+    add(table, "geom", type="box", size=top, pos=(0, 0, height - 0.015), rgba=wood)
+    for sign_x, sign_y in ((1, 1), (1, -1), (-1, 1), (-1, -1)):
+        foot = (sign_x * (half_x - 0.07), sign_y * (half_y - 0.07), height / 2 - 0.015)
+        add(table, "geom", type="box", size=(0.02, 0.02, foot[2]), pos=foot, rgba=wood)
+
+
+def _add_robot(
+    world: Element, actuators: Element, name: str, config: RobotConfig, rng: np.random.Generator
+) -> Element:
+    bodies = {"": world}
+    for link in config.model.links:
+        parent, frame = bodies[link.parent], f"{name}/{link.name}"
+        bodies[link.name] = body = add(parent, "body", name=frame, pos=link.xyz, euler=link.rpy)
+        if link.mass:
+            add(body, "inertial", pos=link.com, mass=link.mass, diaginertia=link.inertia)
+        if not link.parent:
+            _add_wheels(body, actuators, name)
+        if link.joint:
+            _add_servo(body, actuators, f"{name}/{link.joint.name}", link.joint, rng)
+        for box in link.boxes:
+            add(
+                body,
+                "geom",
+                type="box",
+                size=np.divide(box.size, 2),
+                pos=box.center,
+                euler=box.rpy,
+                rgba=FINISHES[box.finish],
+                friction=1.2 if box.finish == "pad" else 0.5,
+            )
+    camera = config.camera.intrinsics
+    fovy = math.degrees(2 * math.atan(camera.height / 2 / camera.fy))
+    add(bodies[CAMERA_LINK], "camera", name=name, euler=(math.pi, 0, 0), fovy=fovy)
+    return bodies[config.model.links[0].name]
+
+
+def _add_wheels(body: Element, actuators: Element, robot: str) -> None:
+    """The base glides on three driven joints, with the traction that its wheels would have."""
+    for axis, direction in zip(BASE_AXES, np.eye(3), strict=True):
+        name, turns = f"{robot}/{axis}", axis == "yaw"
+        add(body, "joint", name=name, type="hinge" if turns else "slide", axis=direction)
+        gain, force = (25, 6) if turns else (600, 40)
+        add(actuators, "velocity", name=name, joint=name, kv=gain, forcerange=(-force, force))
+
+
+def _add_servo(
+    body: Element, actuators: Element, name: str, joint: Joint, rng: np.random.Generator
+) -> None:
+    """A servo's motor, and in series with it the gear play that its encoder cannot see.
+
+    The damping is the motor's back-EMF, which with the stall torque sets its top speed.
+    """
+    stiffness, play = rng.uniform(0.85, 1.15, 2) * (SERVO.stiffness, SERVO.backlash / 2)
+    motor = {"damping": SERVO.damping, "armature": SERVO.armature, "frictionloss": SERVO.friction}
+    add(body, "joint", name=name, axis=joint.axis, range=joint.limits, **motor)
+    add(body, "joint", axis=joint.axis, range=(-play, play), damping=0.05, armature=0.005)
+    torque = (-joint.torque, joint.torque)
+    add(actuators, "position", name=name, joint=name, kp=stiffness, kv=0.8, forcerange=torque)

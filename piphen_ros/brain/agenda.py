@@ -1,0 +1,161 @@
+"""The work that is left of a task, kept true to the world as the robots see it."""
+
+import math
+from collections import Counter
+from concurrent.futures import Future
+from dataclasses import dataclass
+from functools import partial
+
+from piphen_ros.brain.team import Team
+from piphen_ros.planning.allocation import PLACE_SECONDS, SPEED, Availability, allocate
+from piphen_ros.planning.rearrange import Move, Plan, make_plan
+from piphen_ros.planning.spots import clash, spots_aside
+from piphen_ros.planning.task import Task
+from piphen_ros.scene.objects import SceneObject
+from piphen_ros.scene.pose import Vec2
+
+MAX_FAILURES = 3
+MAX_MOVES = 6
+_SURPRISE = 0.025
+"""An object this far from where the plan has it calls for a new plan [m]."""
+
+
+@dataclass
+class Job:
+    """A move that a robot has begun. Its target changes if the spot turns out to be taken."""
+
+    item: SceneObject
+    target: SceneObject
+    due: float
+
+
+class Agenda:
+    """Plans, hands out moves, and plans again whenever the world departs from the plan.
+
+    Attributes:
+        plan: The latest plan. It treats the jobs that were under way as done.
+        jobs: What each robot is doing.
+    """
+
+    def __init__(self, team: Team, task: Task) -> None:
+        self._team, self._task = team, task
+        self.plan = Plan((), ())
+        self.jobs: dict[str, Job] = {}
+        self._open: list[Move] = []
+        self._expected: dict[str, SceneObject] | None = None
+        self._planning: Future[Plan] | None = None
+        self._allocating: Future[dict[str, list[Move]]] | None = None
+        self._queues: dict[str, list[Move]] | None = None
+        self._able: list[str] = []
+        self._failures: Counter[str] = Counter()
+        self._moves: Counter[str] = Counter()
+        self._stuck: dict[str, str] = {}
+
+    @property
+    def exhausted(self) -> bool:
+        """Whether an up-to-date plan finds nothing more to do."""
+        return self._queues is not None and not self.plan.moves and not self.jobs
+
+    @property
+    def done(self) -> int:
+        """How many subtasks are finished."""
+        waiting = {work.item.id for work in (*self._open, *self.jobs.values())}
+        subtasks = self.plan.subtasks
+        return sum(bool(s.item and not s.problem and s.item.id not in waiting) for s in subtasks)
+
+    def update(self) -> None:
+        """Bring the plan, and then the robots' queues, one step nearer to being current."""
+        team = self._team
+        if self._planning:
+            if not self._planning.done():
+                return
+            self.plan, self._planning = self._planning.result(), None
+            self._open = list(self.plan.moves)
+        projected = self._projected()
+        finished = bool(self.plan.moves) and not self._open and not self.jobs
+        if finished or self._surprised(projected):
+            self._expected, self._queues, self._allocating = projected, None, None
+            known = (list(projected.values()), team.reachable, dict(self._stuck))
+            self._planning = team.link.think(
+                partial(make_plan, self._task, team.fleet.room, *known)
+            )
+            return
+        able = [robot for robot in team.fleet.robots if not team.trouble(robot)]
+        if able != self._able:
+            self._able, self._queues, self._allocating = able, None, None
+        if self._queues is None and able:
+            robots = {robot: self._availability(robot) for robot in able}
+            self._allocating = self._allocating or team.link.think(
+                partial(allocate, list(self._open), robots, self._stand, team.floor)
+            )
+            if self._allocating.done():
+                self._queues, self._allocating = self._allocating.result(), None
+
+    def take(self, robot: str) -> Job | None:
+        """Begin the robot's next move, if it has one that can begin."""
+        queue = (self._queues or {}).get(robot)
+        if not queue or self._expected is None:
+            return None
+        move, carried = queue[0], {job.item.id for job in self.jobs.values()}
+        if move.item.id in carried or any(other in self._open for other in move.after):
+            return None
+        self._open.remove(queue.pop(0))
+        self._moves[move.item.id] += 1
+        self._expected[move.item.id] = move.target
+        item = next((o for o in self._team.world.objects if o.id == move.item.id), move.item)
+        self.jobs[robot] = Job(item, move.target, self._team.now + 25.0)
+        return self.jobs[robot]
+
+    def set_aside(self, robot: str, item: SceneObject, avoid: SceneObject | None) -> Job | None:
+        """Find a robot somewhere free to put down what it holds, other than `avoid`."""
+        others = [o for o in (*self._team.world.resting, *self._projected().values(), avoid) if o]
+        others = [o for o in others if o.id != item.id or o is avoid]
+        goals = [move.target for move in self._open if move.item.id != item.id]
+
+        def reachable(place: SceneObject) -> bool:
+            return bool(self._team.stations(robot, place))
+
+        spots = spots_aside(self._team.fleet.room, item, others, goals, reachable)
+        if not spots:
+            return None
+        self.jobs[robot], self._expected = Job(item, spots[0], self._team.now + 15.0), None
+        return self.jobs[robot]
+
+    def obstacles(self, job: Job) -> list[SceneObject]:
+        """What stands where a job is to put its object."""
+        resting = self._team.world.resting
+        return [o for o in resting if o.id != job.item.id and clash(o, job.target, 0.003)]
+
+    def finish(self, robot: str, failure: str = "") -> None:
+        """End a robot's job. An object that keeps failing, or will not stay put, is given up."""
+        item = self.jobs.pop(robot).item
+        self._failures[item.id] += bool(failure)
+        if self._failures[item.id] >= MAX_FAILURES or self._moves[item.id] >= MAX_MOVES:
+            self._stuck[item.id] = failure or f"not in place after {MAX_MOVES} moves"
+        if failure or item.id in self._stuck:
+            self._expected = None
+        self._queues = self._allocating = None
+
+    def _projected(self) -> dict[str, SceneObject]:
+        """The world as it will be when the jobs under way are done."""
+        resting = {item.id: item for item in self._team.world.resting}
+        return resting | {job.item.id: job.target for job in self.jobs.values()}
+
+    def _surprised(self, projected: dict[str, SceneObject]) -> bool:
+        expected = self._expected
+        if expected is None or expected.keys() != projected.keys():
+            return True
+        return any(expected[id_].distance(o.position) > _SURPRISE for id_, o in projected.items())
+
+    def _stand(self, robot: str, item: SceneObject) -> Vec2 | None:
+        station = next(iter(self._team.stations(robot, item).values()), None)
+        return station and station.space[:2]
+
+    def _availability(self, robot: str) -> Availability:
+        here = self._team.graphs[robot].robots[0].pose[:2]
+        job = self.jobs.get(robot)
+        if job is None:
+            return Availability(here, 0.0)
+        there = self._stand(robot, job.target) or here
+        least = math.dist(here, there) / SPEED + PLACE_SECONDS / 2
+        return Availability(there, max(job.due - self._team.now, least))

@@ -1,0 +1,75 @@
+"""What the brain knows of its robots, and how it reaches them."""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import lru_cache
+from typing import Protocol, TypeVar
+
+from piphen_ros.brain.fusion import Fusion
+from piphen_ros.control.floor import FloorGrid
+from piphen_ros.control.stations import Station, station_for
+from piphen_ros.fleet.config import Fleet
+from piphen_ros.scene.graph import SemanticGraph
+from piphen_ros.scene.objects import SceneObject
+from piphen_ros.scene.skills import SkillRequest, SkillResult
+
+T = TypeVar("T")
+ROBOT_SILENCE = 2.0
+"""A robot whose graph is older than this is given no work [s]."""
+
+
+class Link(Protocol):
+    """The brain's way out. No method may block, and futures resolve on the brain's own thread."""
+
+    def send(self, robot: str, request: SkillRequest) -> Future[SkillResult]:
+        """Start a skill, taking over from whatever the robot is running."""
+
+    def cancel(self, robot: str) -> None:
+        """Stop the skill that was last sent."""
+
+    def think(self, job: Callable[[], T]) -> Future[T]:
+        """Run a slow computation where it cannot delay the brain's heartbeat. It is only polled."""
+
+
+class Team:
+    """The robots' latest graphs, and the world that they add up to."""
+
+    def __init__(self, fleet: Fleet, link: Link) -> None:
+        self.fleet, self.link, self.now = fleet, link, 0.0
+        self.widest = max((c.model.base for c in fleet.robots.values()), key=lambda b: b.radius)
+        self.floor = FloorGrid(fleet.room, self.widest.radius + 0.03)
+        self.graphs: dict[str, SemanticGraph] = {}
+        self.heard_at: dict[str, float] = {}
+        self._fusion = Fusion(fleet.room)
+        self.world = self._fusion.fuse([], 0.0)
+        self.stations = lru_cache(4096)(self._stations)
+
+    def hear(self, graph: SemanticGraph, now: float) -> None:
+        """Take in a robot's graph."""
+        self.graphs[graph.source], self.heard_at[graph.source] = graph, now
+
+    def update(self, now: float) -> None:
+        """Fuse the latest graphs."""
+        self.now = now
+        self.world = self._fusion.fuse([self.graphs[name] for name in sorted(self.graphs)], now)
+
+    def trouble(self, robot: str) -> str:
+        """Why a robot cannot work now, or an empty string."""
+        if robot not in self.graphs or self.now - self.heard_at[robot] > ROBOT_SILENCE:
+            return "silent"
+        return self.graphs[robot].robots[0].fault
+
+    def held_by(self, robot: str) -> SceneObject | None:
+        """What a robot holds, with its fleet-wide id."""
+        holders = self.world.holders
+        return next((item for item in self.world.objects if holders.get(item.id) == robot), None)
+
+    def reachable(self, item: SceneObject) -> bool:
+        """Whether any robot can grasp or release the object where it is."""
+        return any(self.stations(robot, item) for robot in self.fleet.robots)
+
+    def _stations(self, robot: str, item: SceneObject) -> dict[str, Station]:
+        """Where a robot can stand to handle an object, for each arm that can."""
+        model, room = self.fleet.robots[robot].model, self.fleet.room
+        found = {side: station_for(room, model.base, arm, item) for side, arm in model.arms.items()}
+        return {side: station for side, station in found.items() if station}

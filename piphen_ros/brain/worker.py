@@ -1,0 +1,175 @@
+"""The brain's side of one robot: a script that reserves space, sends skills and checks results."""
+
+import math
+from collections.abc import Callable, Generator
+from concurrent.futures import Future
+from dataclasses import replace
+from typing import TypeAlias, TypeVar
+
+from piphen_ros.brain.agenda import Agenda, Job
+from piphen_ros.brain.team import Team
+from piphen_ros.brain.traffic import Traffic, space_at
+from piphen_ros.planning.allocation import PLACE_SECONDS, SPEED
+from piphen_ros.planning.survey import Viewpoint
+from piphen_ros.scene.footprint import Footprint
+from piphen_ros.scene.objects import SceneObject
+from piphen_ros.scene.pose import Pose2
+from piphen_ros.scene.skills import Code, SkillFailed, SkillRequest, SkillResult
+
+T = TypeVar("T")
+Script: TypeAlias = Generator[None, None, T]
+"""Yields once for each of the brain's steps."""
+SPACE_PATIENCE = 90.0
+_PLACE_TRIES = 3
+
+
+class Worker:
+    """Keeps one robot busy.
+
+    Attributes:
+        activity: What it is doing, for the user; empty when it has nothing to do.
+        looking: Whether it is out at a viewpoint.
+    """
+
+    def __init__(
+        self, name: str, team: Team, agenda: Agenda, traffic: Traffic, views: list[Viewpoint]
+    ) -> None:
+        self._name, self._team, self._agenda = name, team, agenda
+        self._traffic, self._views = traffic, views
+        self._base = team.fleet.robots[name].model.base
+        self._arm, self._tries = "", 0
+        self._failed_at: SceneObject | None = None
+        self.activity, self.looking = "", False
+
+    @property
+    def _pose(self) -> Pose2:
+        return self._team.graphs[self._name].robots[0].pose
+
+    def work(self) -> Script[None]:
+        """Run until dropped. A failure ends one job, and the agenda decides what follows."""
+        name, agenda = self._name, self._agenda
+        while True:
+            self.activity, self.looking = "", False
+            if name in self._team.graphs:
+                self._traffic.stand(name, space_at(self._base, self._pose))
+            try:
+                if self._team.trouble(name):
+                    yield
+                elif held := self._team.held_by(name):
+                    yield from self._put_down(held)
+                elif self._views:
+                    yield from self._survey()
+                elif job := agenda.take(name):
+                    yield from self._carry(job)
+                elif self._traffic.in_the_way(name):
+                    yield from self._give_way()
+                else:
+                    yield
+            except SkillFailed as failure:
+                if name in agenda.jobs:
+                    agenda.finish(name, str(failure))
+                yield
+
+    def _survey(self) -> Script[None]:
+        """Take the nearest viewpoint, unless an idle teammate is nearer to it."""
+        view = min(self._views, key=lambda view: math.dist(view.edge[:2], self._pose[:2]))
+        able = [r for r in self._team.graphs if not self._team.trouble(r)]
+        poses = [self._team.graphs[robot].robots[0].pose for robot in able]
+        nearest = min(poses, key=lambda pose: math.dist(view.edge[:2], pose[:2]))
+        if nearest is not self._pose:
+            yield  # One step's head start is all that the nearer robot needs.
+            if view not in self._views:
+                return
+        self._views.remove(view)
+        self.activity, self.looking = "look around", True
+        pose = view.pose(self._base)
+        yield from self._reserve(space_at(self._base, pose))
+        yield from self._run(_navigation(pose))
+        for point in view.points:
+            yield from self._run(SkillRequest("look", point))
+
+    def _carry(self, job: Job) -> Script[None]:
+        item, stations = job.item, self._team.stations(self._name, job.item)
+        arms = [side for side in stations if side in self._team.stations(self._name, job.target)]
+        if not arms:
+            raise SkillFailed(Code.UNREACHABLE, "out of reach")
+        self._arm = min(arms, key=lambda side: math.dist(stations[side].pose[:2], self._pose[:2]))
+        self.activity, self._tries = f"pick {item.name}", 0
+        yield from self._reserve(stations[self._arm].space)
+        request = SkillRequest("pick", item.position, 0, "", item.label, item.color, self._arm)
+        yield from self._run(request)
+        yield from self._deliver(job)
+
+    def _put_down(self, item: SceneObject) -> Script[None]:
+        """Get rid of an object whose delivery failed, or that was in the hand from the start."""
+        job = None
+        if self._tries <= _PLACE_TRIES:
+            job = self._agenda.set_aside(self._name, item, self._failed_at)
+        if job is None:
+            yield from self._give_way() if self._traffic.in_the_way(self._name) else [None]
+            return
+        yield from self._deliver(job)
+
+    def _deliver(self, job: Job) -> Script[None]:
+        agenda, target = self._agenda, job.target
+        self.activity, self._tries = f"place {target.name}", self._tries + 1
+        self._failed_at = target
+        stations = self._team.stations(self._name, target)
+        station = stations.get(self._arm) or next(iter(stations.values()))
+        drive = self._team.floor.distances([self._pose[:2], station.pose[:2]])[0, 1]
+        job.due = self._team.now + min(drive, 100.0) / SPEED + PLACE_SECONDS
+
+        def cleared() -> bool:
+            """Only an object that a teammate is on its way to fetch is worth waiting for."""
+            fetched = {other.item.id for other in agenda.jobs.values()}
+            obstacles = agenda.obstacles(job)
+            if staying := [item for item in obstacles if item.id not in fetched]:
+                raise SkillFailed(Code.BLOCKED, f"the {staying[0].name} is in the way")
+            return not obstacles
+
+        yield from self._reserve(station.space, cleared)
+        yield from self._run(SkillRequest("place", target.position, target.yaw))
+        agenda.finish(self._name)
+
+    def _give_way(self) -> Script[None]:
+        if pose := self._traffic.step_aside(self._name, self._base, self._pose):
+            yield from self._run(_navigation(pose))
+        yield
+
+    def _reserve(self, space: Footprint, ready: Callable[[], bool] = lambda: True) -> Script[None]:
+        """Wait for a space. Meanwhile go and stand near it, where nobody is held up."""
+        name, traffic = self._name, self._traffic
+        deadline, moved = self._team.now + SPACE_PATIENCE, False
+        while not (ready() and traffic.reserve(name, space)):
+            self._check_health()
+            if self._team.now > deadline:
+                raise SkillFailed(Code.BLOCKED, "a teammate is standing in the way")
+            if not moved or traffic.in_the_way(name):
+                moved = True
+                if pose := traffic.step_aside(name, self._base, self._pose, space):
+                    self._send(_navigation(pose))
+            yield
+
+    def _send(self, request: SkillRequest) -> Future[SkillResult]:
+        return self._team.link.send(self._name, replace(request, supervised=True))
+
+    def _run(self, request: SkillRequest) -> Script[None]:
+        """Run a skill, and wait for a graph that shows what it did."""
+        team, outcome = self._team, self._send(request)
+        while not outcome.done():
+            self._check_health()
+            yield
+        ended = team.now
+        while team.graphs[self._name].intent.skill and team.now < ended + 1.0:
+            yield
+        if not (result := outcome.result()).success:
+            raise SkillFailed(result.code, result.message)
+
+    def _check_health(self) -> None:
+        if trouble := self._team.trouble(self._name):
+            self._team.link.cancel(self._name)
+            raise SkillFailed(Code.STOPPED, f"{self._name}: {trouble}")
+
+
+def _navigation(pose: Pose2) -> SkillRequest:
+    return SkillRequest("navigate", (pose.x, pose.y, 0.0), pose.yaw)

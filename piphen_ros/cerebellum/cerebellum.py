@@ -1,0 +1,174 @@
+"""One robot's loop: senses and teammates' graphs in, guarded commands and its own graph out."""
+
+from concurrent.futures import Future
+from dataclasses import replace
+
+import numpy as np
+
+from piphen_ros.cerebellum.latch import Latch
+from piphen_ros.cerebellum.runner import SkillRunner
+from piphen_ros.control.guard import STALE_CAMERA, Guard
+from piphen_ros.control.situation import NEVER, Ask, Situation
+from piphen_ros.control.teammate import Teammate
+from piphen_ros.fleet.config import Fleet
+from piphen_ros.perception.localiser import Localiser
+from piphen_ros.perception.tracker import Tracker
+from piphen_ros.scene import plugins
+from piphen_ros.scene.graph import EMERGENCY_STOP, RobotState, SemanticGraph, Waypoint
+from piphen_ros.scene.objects import SceneObject, relate
+from piphen_ros.scene.pose import vec3
+from piphen_ros.scene.signals import Command, JointReading, Odometry, Sighting
+from piphen_ros.scene.skills import Code, SkillRequest, SkillResult
+
+BRAIN_SILENCE = 0.4
+"""A supervised skill ends when the brain has been silent for this long [s]."""
+_SLACK_LOAD = 0.25
+"""Below this gripper load there is nothing between the fingers [N m]."""
+_HAND_RADIUS = 0.05
+
+
+class Cerebellum:
+    """A plain object that nodes and the lock-step runner both drive. No method blocks.
+
+    Args:
+        fleet: The fleet file.
+        name: Which of its robots this is.
+        ask: Reaches the micro-brains.
+        latch: The emergency stop.
+
+    Attributes:
+        robot: The robot's present state.
+    """
+
+    def __init__(self, fleet: Fleet, name: str, ask: Ask, latch: Latch | None = None) -> None:
+        config = fleet.robot(name)
+        predictor = plugins.create("predictor", config.predictor.name, **config.predictor.options)
+        control = plugins.create("controller", config.controller.name, **config.controller.options)
+        tracker, start = Tracker(name, predictor), config.start.pose
+        self.robot = Situation(
+            name, config.model, config.limits, fleet.room, tracker, control, ask, start
+        )
+        self.latch = latch or Latch()
+        self.localiser = Localiser(fleet.room, start)
+        self.guard = Guard()
+        self._models = {other: c.model for other, c in fleet.robots.items() if other != name}
+        self._runner = SkillRunner(self.robot)
+        self._wanted: dict[str, float] = {}
+        self._brain_heard = self._last_gripped = NEVER
+
+    def feel(self, joints: JointReading) -> None:
+        """Take in the servos' state, which must name every joint of the model."""
+        self.robot.joints = joints
+        if not self.robot.targets:
+            self.robot.targets = {name: joints.positions[name] for name in self.robot.model.joints}
+
+    def roll(self, odometry: Odometry) -> None:
+        """Take in the wheels' account."""
+        self.localiser.move(odometry)
+        self.robot.odometry = odometry
+        self.robot.pose = self.localiser.odom_in_map @ odometry.pose
+
+    def see(self, sighting: Sighting) -> None:
+        """Take in what perception made of a frame, however late."""
+        robot = self.robot
+        pose = self.localiser.correct(sighting)
+        if pose is None or not robot.targets:
+            return
+        robot.pose = self.localiser.odom_in_map @ robot.odometry.pose
+        robot.frame_stamp = sighting.stamp
+        bodies = [(robot.model, pose, robot.joints.positions)]
+        bodies += [(m.model, m.state.pose, m.state.joints) for m in robot.teammates.values()]
+        hands = [
+            base.apply(arm.tip(arm.angles(joints))[:3, 3]).tolist()
+            for model, base, joints in bodies
+            for arm in model.arms.values()
+            if joints
+        ]
+
+        def trusted(item: SceneObject) -> bool:
+            handled = any(item.footprint.distance(x, y) < _HAND_RADIUS for x, y, _ in hands)
+            return not handled and robot.room.surface_at(*item.position[:2]) is not None
+
+        robot.tracker.update(sighting, pose, self.localiser.sigma, trusted)
+
+    def hear(self, graph: SemanticGraph, now: float) -> None:
+        """Take in a teammate's graph."""
+        self.robot.teammates[graph.source] = Teammate(self._models[graph.source], graph, now)
+        self.robot.tracker.hear(graph)
+
+    def hear_brain(self, now: float) -> None:
+        """Note a sign of life from the brain."""
+        self._brain_heard = now
+
+    def run(self, request: SkillRequest) -> Future[SkillResult]:
+        """Start a skill. The future resolves during a later `step`, or at once if it is invalid."""
+        return self._runner.start(request)
+
+    def cancel(self, reason: str = "cancelled") -> None:
+        """End the running skill. The next step stops the wheels and holds the arms."""
+        self._runner.end(Code.CANCELLED, reason)
+
+    def step(self, now: float) -> Command:
+        """One control step. The command has passed the guard, and names every joint."""
+        robot = self.robot
+        robot.now = now
+        request = self._runner.request
+        orphaned = request and request.supervised and now - self._brain_heard > BRAIN_SILENCE
+        if fault := self._fault() or ("the brain is silent" if orphaned else ""):
+            self._runner.end(Code.STOPPED, fault)
+        else:
+            self._mind_grip()
+        wanted = self._runner.step()
+        if wanted is None:
+            self._wanted.clear()
+            return self.guard.halt(robot)
+        self._wanted |= self._gaze() | dict(wanted.joints)
+        command = self.guard.filter(robot, Command(wanted.twist, self._wanted))
+        robot.targets = dict(command.joints)
+        return command
+
+    def graph(self) -> SemanticGraph:
+        """What this robot tells the fleet."""
+        robot = self.robot
+        objects, holders = robot.tracker.objects, {}
+        if grip := robot.grip:
+            objects.append(replace(grip.carried(robot.tool(grip.arm)), last_seen=robot.now))
+            holders[grip.item.id] = robot.name
+        blind = robot.now - robot.frame_stamp > STALE_CAMERA
+        fault = self._fault() or ("the camera is silent" if blind else "")
+        state = RobotState(
+            robot.name, robot.pose, self.localiser.sigma, robot.joints.positions, fault
+        )
+        ahead = robot.course - (0, 0, 0, robot.now)
+        ahead[:, 3] = np.maximum(ahead[:, 3], 1e-3)
+        return SemanticGraph(
+            source=robot.name,
+            stamp=robot.now,
+            robots=(state,),
+            objects=tuple(objects),
+            relations=relate(objects, holders, robot.room),
+            absences=robot.tracker.absences,
+            intent=replace(robot.intent, path=tuple(map(Waypoint._make, ahead.tolist()))),
+        )
+
+    def _fault(self) -> str:
+        return EMERGENCY_STOP if self.latch.engaged else self.guard.fault(self.robot)
+
+    def _gaze(self) -> dict[str, float]:
+        """Follow the skill's point, or else keep the nearest surface, our landmark, in view."""
+        robot = self.robot
+        point = robot.gaze
+        if point is None:
+            surface = robot.room.nearest_surface(*robot.pose[:2])
+            point = (surface.footprint.x, surface.footprint.y, surface.height)
+        return robot.model.gaze(vec3(robot.pose.inverse().apply(point)))
+
+    def _mind_grip(self) -> None:
+        """The gripper's load says whether the object is still there."""
+        robot = self.robot
+        grip = robot.grip
+        if grip is None or abs(robot.joints.efforts[grip.arm.gripper]) > _SLACK_LOAD:
+            self._last_gripped = robot.now
+        elif robot.now - self._last_gripped > 0.2:
+            robot.grip = None
+            self._runner.end(Code.DROPPED, f"dropped the {grip.item.name}")

@@ -1,0 +1,88 @@
+"""Running one skill at a time, and turning however it ends into a result."""
+
+import logging
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+
+from piphen_ros.control.situation import Motion, Situation, Skill
+from piphen_ros.scene import plugins
+from piphen_ros.scene.errors import PiphenError, UnknownName
+from piphen_ros.scene.graph import Intent
+from piphen_ros.scene.signals import Command
+from piphen_ros.scene.skills import Code, SkillFailed, SkillRequest, SkillResult
+
+SKILL_TIME_LIMIT = 300.0
+_LOG = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Run:
+    request: SkillRequest
+    motion: Motion[str]
+    outcome: Future[SkillResult]
+    deadline: float
+
+
+class SkillRunner:
+    """Steps the running skill. A skill that crashes ends; the robot's loop goes on."""
+
+    def __init__(self, robot: Situation) -> None:
+        self._robot = robot
+        self._run: _Run | None = None
+        self._skills: dict[str, Skill] = {}
+        for name in plugins.installed("skill"):  # Importing later would stall a control step.
+            try:
+                self._skills[name] = plugins.load("skill", name)
+            except PiphenError as error:
+                _LOG.warning("skipped: %s", error)
+
+    @property
+    def request(self) -> SkillRequest | None:
+        """The goal being worked on."""
+        return self._run.request if self._run else None
+
+    def start(self, request: SkillRequest) -> Future[SkillResult]:
+        """Take over from the running skill. A bad request stops the robot, and fails at once."""
+        robot = self._robot
+        self.end(Code.CANCELLED, "a newer goal took over")
+        outcome: Future[SkillResult] = Future()
+        try:
+            if request.skill not in self._skills:
+                raise UnknownName("skill", request.skill, self._skills)
+            if request.arm and request.arm not in robot.model.arms:
+                raise UnknownName("arm", request.arm, robot.model.arms)
+        except UnknownName as error:
+            outcome.set_result(SkillResult(Code.INVALID, str(error)))
+            return outcome
+        robot.intent = Intent(request.skill, token=request.token)
+        motion = self._skills[request.skill](robot, request)
+        self._run = _Run(request, motion, outcome, robot.now + SKILL_TIME_LIMIT)
+        return outcome
+
+    def step(self) -> Command | None:
+        """The running skill's next command, or None if no skill runs any more."""
+        if self._run is None:
+            return None
+        try:
+            if self._robot.now < self._run.deadline:
+                return next(self._run.motion)
+            self.end(Code.TIMEOUT, f"not done after {SKILL_TIME_LIMIT:.0f} s")
+        except StopIteration as finished:
+            self.end(Code.OK, str(finished.value or ""))
+        except SkillFailed as failure:
+            self.end(failure.code, str(failure))
+        except Exception as error:
+            _LOG.exception("skill %r crashed", self._run.request.skill)
+            self.end(Code.CRASHED, f"{type(error).__name__}: {error}")
+        return None
+
+    def end(self, code: Code, message: str) -> None:
+        """Finish the running skill, if there is one."""
+        run, self._run = self._run, None
+        if run is None:
+            return
+        robot = self._robot
+        # The token and step stay, so that a partner that is a moment behind still sees them.
+        robot.intent = replace(robot.intent, skill="", target="", phase="")
+        robot.course, robot.careful = robot.course[:0], False
+        run.outcome.set_result(SkillResult(code, message))

@@ -1,0 +1,68 @@
+"""The free floor as a grid, for shortest paths around the surfaces."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
+from scipy.spatial import KDTree
+
+from piphen_ros.scene.footprint import signed_distances
+from piphen_ros.scene.pose import Array
+from piphen_ros.scene.room import Room
+
+_MAX_CELLS = 6000
+
+
+def wall_distances(room: Room, points: Array) -> tuple[Array, Array]:
+    """Distances (T, R) and gradients (T, R, 2) from points to the surfaces and the floor's edge."""
+    distances, gradients = signed_distances(
+        [room.floor, *(surface.footprint for surface in room.surfaces)], points
+    )
+    distances[:, 0] *= -1
+    gradients[:, 0] *= -1
+    return distances, gradients
+
+
+class FloorGrid:
+    """Where a disc of the given radius fits. Cells are 0.1 m, or more in a room over 60 m^2.
+
+    Attributes:
+        cells: Their centres in the map [m], shape (N, 2).
+    """
+
+    def __init__(self, room: Room, radius: float) -> None:
+        half = np.array([room.floor.half_x, room.floor.half_y])
+        self._pitch = max(0.1, 2 * math.sqrt(half.prod() / _MAX_CELLS))
+        axes = [np.arange(-extent, extent, self._pitch) for extent in half]
+        grid = room.floor.pose.apply(np.stack(np.meshgrid(*axes), -1).reshape(-1, 2))
+        self.cells = grid[wall_distances(room, grid)[0].min(1) > radius]
+        self._tree = KDTree(self.cells)
+        pairs = self._tree.query_pairs(2.3 * self._pitch, output_type="ndarray")
+        ends = np.concatenate([pairs, pairs[:, ::-1]]).T
+        lengths = np.linalg.norm(self.cells[ends[0]] - self.cells[ends[1]], axis=1)
+        self._links = csr_array((lengths, tuple(ends)), (len(self.cells),) * 2)
+        self._from: dict[int, Array] = {}
+
+    def distances(self, points: ArrayLike) -> Array:
+        """Driving distance between each two of N points [m], shape (N, N)."""
+        cells = self._tree.query(points)[1].tolist()
+        if new := sorted(set(cells) - self._from.keys()):
+            self._from |= zip(new, dijkstra(self._links, indices=new), strict=True)
+        return np.array([self._from[cell][cells] for cell in cells])
+
+    def search(
+        self, start: ArrayLike, goal: ArrayLike, shut: NDArray[np.bool_]
+    ) -> tuple[Array, list[int]]:
+        """Every cell's distance from the start, and the cells that lead to the goal, if any do."""
+        links = self._links.copy()
+        links.data[shut[links.indices]] = np.inf
+        first = self._tree.query(start)[1]
+        distances, previous = dijkstra(links, indices=first, return_predecessors=True)
+        rest = np.linalg.norm(self.cells - goal, axis=1)
+        totals = np.where(rest < 1.5 * self._pitch, distances + rest, np.inf)
+        path = [int(totals.argmin())] if np.isfinite(totals.min()) else []
+        while path and previous[path[0]] >= 0:
+            path.insert(0, previous[path[0]])
+        return distances, path

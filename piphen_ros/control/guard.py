@@ -1,0 +1,126 @@
+"""The safety guard. Every command passes it, whichever skill or controller made it."""
+
+import math
+from collections import Counter
+
+from piphen_ros.control.situation import Situation
+from piphen_ros.robot.description import CART, SERVO
+from piphen_ros.scene.footprint import Footprint, signed_distances
+from piphen_ros.scene.pose import Twist2
+from piphen_ros.scene.signals import CONTROL_PERIOD, Command
+
+STALE_BODY = 0.25
+"""Joints and odometry older than this stop the robot [s]."""
+STALE_CAMERA = 2.5
+"""A robot that is working on an object stops if its newest frame is older than this [s]."""
+ROBOT_GAP = 0.03
+SURFACE_GAP = 0.012
+_LOOKAHEAD = 0.1
+_ACCELERATION = (1.2, 1.2, 6.0)
+_TOOL_DEPTH = 0.012
+"""The tool may aim this far below a surface, which lets it press an object down [m]."""
+_JOINT_INERTIA = SERVO.armature + 0.012
+_YAW_INERTIA = 0.35
+_CART_OUTLINE = Footprint(0, 0, 0, CART.size[0] / 2, CART.size[1] / 2).outline(0.03)
+
+
+class Guard:
+    """Passes on as much of a command as is safe.
+
+    Attributes:
+        interventions: How many steps each rule has changed, by rule.
+    """
+
+    def __init__(self) -> None:
+        self.interventions: Counter[str] = Counter()
+        self._twist = Twist2()
+
+    def fault(self, robot: Situation) -> str:
+        """Why the robot may not move at all, or an empty string."""
+        ages = {"joint_states": robot.joints.stamp, "odom": robot.odometry.stamp}
+        for topic, stamp in ages.items():
+            if robot.now - stamp > STALE_BODY:
+                return f"{topic} is silent"
+        if robot.careful and robot.now - robot.frame_stamp > STALE_CAMERA:
+            return "the camera is silent"
+        return ""
+
+    def halt(self, robot: Situation) -> Command:
+        """Wheels stopped, servos holding."""
+        self._twist = Twist2()
+        return Command(Twist2(), dict(robot.targets))
+
+    def filter(self, robot: Situation, wanted: Command) -> Command:
+        """Apply joint, speed, energy and clearance limits. The result names every joint."""
+        finite = math.isfinite(sum(wanted.twist) + sum(wanted.joints.values()))
+        if not finite or not wanted.joints.keys() <= robot.targets.keys():
+            self.interventions["malformed"] += 1
+            return self.halt(robot)
+        steps = self._joint_steps(robot, wanted)
+        twist = self._twist_within_limits(robot, wanted.twist)
+
+        energy = _JOINT_INERTIA * sum(step**2 for step in steps.values()) / CONTROL_PERIOD**2 / 2
+        energy += robot.model.mass * (twist.forward**2 + twist.left**2) / 2
+        energy += _YAW_INERTIA * twist.turn**2 / 2
+        scale = math.sqrt(robot.limits.energy / max(energy, robot.limits.energy))
+        self.interventions["energy"] += scale < 1
+        twist = Twist2(*(scale * speed for speed in twist))
+        targets = robot.targets | {j: robot.targets[j] + scale * s for j, s in steps.items()}
+
+        if any(twist) and self._base_collides(robot, twist):
+            self.interventions["base clearance"] += 1
+            twist = Twist2()
+        for arm in robot.model.arms.values():
+            if not steps.keys().isdisjoint(arm.names):
+                after = robot.pose.apply(arm.tip(arm.angles(targets))[:3, 3])
+                surface = robot.room.surface_at(*after[:2])
+                too_low = surface is not None and after[2] < surface.height - _TOOL_DEPTH
+                if too_low and after[2] <= arm.tip(arm.angles(robot.targets))[2, 3]:
+                    self.interventions["arm clearance"] += 1
+                    targets |= {name: robot.targets[name] for name in arm.names}
+        self._twist = twist
+        return Command(twist, targets)
+
+    def _joint_steps(self, robot: Situation, wanted: Command) -> dict[str, float]:
+        most = robot.limits.joint_speed * CONTROL_PERIOD
+        steps = {}
+        for name, target in wanted.joints.items():
+            lower, upper = robot.model.joints[name].limits
+            if step := min(max(target, lower), upper) - robot.targets[name]:
+                steps[name] = min(max(step, -most), most)
+        return steps
+
+    def _twist_within_limits(self, robot: Situation, twist: Twist2) -> Twist2:
+        """Speeding up is gradual, but a stop is never delayed."""
+        if not any(twist):
+            return twist
+        twist = robot.model.base.feasible(twist)
+        scale = robot.limits.base_speed / max(math.hypot(*twist[:2]), robot.limits.base_speed)
+        speeds = []
+        for speed, last, rate in zip(twist, self._twist, _ACCELERATION, strict=True):
+            change = rate * CONTROL_PERIOD
+            speeds.append(min(max(speed * scale, min(last, 0) - change), max(last, 0) + change))
+        return robot.model.base.feasible(Twist2(*speeds))
+
+    @staticmethod
+    def _base_collides(robot: Situation, twist: Twist2) -> bool:
+        """Whether the motion closes a gap that is already at its limit. Retreat is always free."""
+        base, now = robot.model.base, robot.pivot
+        soon = now @ twist.step(_LOOKAHEAD)
+        for mate in robot.teammates.values():
+            gap, after = (math.dist(pose[:2], mate.pivot[:2]) for pose in (now, soon))
+            if after < min(gap, base.radius + mate.model.base.radius + ROBOT_GAP):
+                return True
+        outside, later = (robot.room.floor.distance(*pose[:2]) for pose in (now, soon))
+        if later > max(outside, -base.radius):
+            return True
+        near = [
+            surface.footprint
+            for surface in robot.room.surfaces
+            if surface.footprint.distance(*soon[:2]) < base.radius
+        ]
+        if not near:
+            return False
+        outlines = [pose.apply(_CART_OUTLINE) for pose in (robot.pose, soon @ base.pivot.inverse())]
+        gap, after = signed_distances(near, outlines)[0].min((1, 2))
+        return bool(after < min(gap, SURFACE_GAP))

@@ -1,0 +1,92 @@
+"""Put down what the robot holds."""
+
+from dataclasses import replace
+
+from piphen_ros.control.grasps import PLAY
+from piphen_ros.control.situation import Motion, Situation
+from piphen_ros.control.skills.handling import go_to_station, hover
+from piphen_ros.control.skills.steps import observe, rendezvous, wait_until, withdraw
+from piphen_ros.scene.objects import SceneObject
+from piphen_ros.scene.signals import Command
+from piphen_ros.scene.skills import Code, SkillFailed, SkillRequest
+from piphen_ros.scene.stability import STABILITY, Placement, Verdict
+
+TOUCHDOWN_SPEED = 0.028
+TOLERANCE = 0.025
+"""The camera must find the object this close to where it was meant to go [m]."""
+_HOVER = 0.04
+_GENTLE_FROM, _PRESS = 0.009, 0.005
+"""The slow descent starts this far above the support, and aims this far below it [m]."""
+_ADVICE_DEADLINE = 1.0
+
+
+def place(robot: Situation, request: SkillRequest) -> Motion[str]:
+    """Drive to `request.position`, check the spot, set the object down, and look at the result.
+
+    The height comes from whatever the camera finds at the spot, not from the request.
+    """
+    grip = robot.grip
+    if grip is None:
+        raise SkillFailed(Code.INVALID, "holding nothing")
+    robot.intent = replace(robot.intent, target=grip.item.name)
+    x, y, _ = request.position
+    item = grip.item.resting_at(x, y, robot.room.nearest_surface(x, y).height, request.yaw)
+    station = yield from go_to_station(robot, grip.arm, item)
+    yield from observe(robot, item.position, frames=1)
+    item, support = _settle(robot, item)
+    advice = yield from _check_stability(robot, item, support)
+
+    options = grip.releases(item.position, item.yaw, robot.pose.yaw)
+    descent = yield from hover(robot, grip.arm, station, options, "", (_HOVER, 0.0))
+    yield from rendezvous(robot, request)
+    robot.begin("lower")
+    yield from descent.slide(_GENTLE_FROM, speed=0.1)
+    yield from descent.slide(-_PRESS, speed=TOUCHDOWN_SPEED)
+    robot.begin("release")
+    robot.grip = None
+    robot.tracker.put(item)
+    yield from [Command(joints={grip.arm.gripper: descent.grasp.opening - 0.08})] * 6
+    yield from descent.slide(item.top - descent.grasp.height + 0.022, PLAY / 2)
+    yield from withdraw(robot)
+
+    robot.begin("check")
+    error = yield from _inspect(robot, item)
+    return f"placed the {item.name} within {100 * error:.1f} cm{advice}"
+
+
+def _settle(robot: Situation, item: SceneObject) -> tuple[SceneObject, SceneObject | None]:
+    """The object as it will rest, and what it will rest on if that is not the surface."""
+    touched = [o for o in robot.tracker.known if o.footprint.within(item.footprint, 0.0)]
+    support = next((other for other in touched if other.carries(item) and other.cavity), None)
+    if others := [other for other in touched if other is not support]:
+        raise SkillFailed(Code.BLOCKED, f"the {others[0].name} is in the way")
+    if support:
+        item = item.resting_at(*item.position[:2], support.floor, item.yaw)
+    return item, support
+
+
+def _check_stability(
+    robot: Situation, item: SceneObject, support: SceneObject | None
+) -> Motion[str]:
+    """Ask the micro-brain. Its absence stops no one, but the result then says so."""
+    under = support or robot.room.nearest_surface(*item.position[:2])
+    question = Placement(item=item, support=under.footprint)
+    reply = robot.ask(STABILITY, question.model_dump_json())
+    if not (yield from wait_until(robot, reply.done, _ADVICE_DEADLINE)) or reply.exception():
+        reply.cancel()
+        return " (stability unchecked: no micro-brain answered)"
+    verdict = Verdict.model_validate_json(reply.result())
+    if not verdict.stable:
+        raise SkillFailed(Code.UNSTABLE, f"the {item.name} {verdict.reason}")
+    return ""
+
+
+def _inspect(robot: Situation, item: SceneObject) -> Motion[float]:
+    """How far from its goal the camera finds the object [m]."""
+    for frames in (1, 2, 3):
+        began = yield from observe(robot, item.position, frames)
+        fresh = (o for o in robot.tracker.objects if o.last_seen >= began)
+        errors = [o.distance(item.position) for o in fresh if o.fits(item.label, item.color)]
+        if errors and min(errors) < TOLERANCE:
+            return min(errors)
+    raise SkillFailed(Code.MISSED, f"the {item.name} is not where it was put down")

@@ -1,0 +1,109 @@
+"""Steps that several skills share: waiting, looking, travelling and keeping in step."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from piphen_ros.control.guard import STALE_CAMERA
+from piphen_ros.control.situation import HOLD, Motion, Situation
+from piphen_ros.control.stations import is_clear
+from piphen_ros.robot.arm import Arm
+from piphen_ros.scene.pose import Array, Pose2, Vec3
+from piphen_ros.scene.skills import Code, SkillFailed, SkillRequest
+
+RENDEZVOUS_PATIENCE = 60.0
+
+
+def wait_until(robot: Situation, condition: Callable[[], bool], seconds: float) -> Motion[bool]:
+    """Hold still until the condition is true. Returns False if time ran out first."""
+    deadline = robot.now + seconds
+    while not condition():
+        if robot.now > deadline:
+            return False
+        yield HOLD
+    return True
+
+
+def observe(robot: Situation, point: Vec3, frames: int) -> Motion[float]:
+    """Turn the head to a point in the map and wait for new frames. Returns when the look began."""
+    robot.gaze = point
+    for _ in range(100):
+        previous = robot.targets
+        yield HOLD
+        if all(abs(robot.targets[joint] - previous[joint]) < 0.01 for joint in previous):
+            break
+    began = robot.now
+    for _ in range(frames):
+        yield from _next_frame(robot, max(began, robot.frame_stamp))
+    return began
+
+
+def _next_frame(robot: Situation, after: float) -> Motion[None]:
+    if not (yield from wait_until(robot, lambda: robot.frame_stamp > after, STALE_CAMERA)):
+        raise SkillFailed(Code.STOPPED, "the camera is silent")
+
+
+def above(arm: Arm, tool: Array, heading: float, rise: float) -> Array | None:
+    """Joint angles `rise` [m] above a tool position in base_link, leaning out only if needed."""
+    position = (tool[0], tool[1], tool[2] + rise)
+    solutions = (arm.solve(position, heading, lean) for lean in (0, 0.1, 0.2, 0.3, 0.45, 0.6))
+    return next((joints for joints in solutions if joints is not None), None)
+
+
+def withdraw(robot: Situation) -> Motion[None]:
+    """From any pose, tuck the arms in and back off until the robot is free to travel."""
+    base = robot.model.base
+    steps = np.arange(0, 0.6, 0.01).tolist() if not is_clear(robot.room, base, robot.pose) else []
+    back = next((d for d in steps if is_clear(robot.room, base, robot.pose @ Pose2(-d), 0.05)), 0)
+    moves = []
+    for arm in robot.model.arms.values():
+        tucked = arm.carrying if robot.grip and robot.grip.arm is arm else arm.stowed
+        if np.abs(arm.angles(robot.targets) - tucked).max() > 0.08:
+            moves.append((arm, tucked))
+    if back and not moves:
+        moves.append((arm, tucked))
+    for arm, tucked in moves:
+        robot.begin("withdraw")
+        robot.course = np.array([[*robot.pose @ Pose2(-back), robot.now + 1.0]])
+        yield from _rise(robot, arm)
+        yield from robot.controller.reach(robot, arm, tucked, -back)
+        back = 0
+    robot.course = robot.course[:0]
+
+
+def _rise(robot: Situation, arm: Arm) -> Motion[None]:
+    """Lift a tool that an interrupted skill left down among the objects."""
+    x, y, height = robot.tool(arm)[:3, 3].tolist()
+    surface = robot.room.surface_at(x, y)
+    if surface is None:
+        return
+    tops = [item.top for item in robot.tracker.known if item.footprint.distance(x, y) < 0.03]
+    hanging = -robot.grip.item.bottom if robot.grip else 0.0
+    rise = max(tops, default=surface.height) + hanging + 0.025 - height
+    tool = arm.tip(arm.angles(robot.joints.positions))
+    if rise > 0.015 and (joints := above(arm, tool[:3, 3], arm.heading(tool), rise)) is not None:
+        yield from robot.controller.slide(robot, arm, joints, 0.1)
+
+
+def travel(robot: Situation, goal: Pose2) -> Motion[None]:
+    """Tuck in, then drive base_link to a pose in the map."""
+    yield from withdraw(robot)
+    robot.begin("drive")
+    yield from robot.controller.drive(robot, goal)
+
+
+def rendezvous(robot: Situation, request: SkillRequest) -> Motion[None]:
+    """Wait until every partner has reached the same point of a skill with the same token."""
+    if not request.partners:
+        return
+    step = robot.intent.step + 1
+    robot.intent = replace(robot.intent, step=step)
+
+    def late() -> list[str]:
+        intents = {name: mate.intent for name, mate in robot.teammates.items()}
+        here = {n for n, i in intents.items() if i.token == request.token and i.step >= step}
+        return [name for name in request.partners if name not in here]
+
+    if not (yield from wait_until(robot, lambda: not late(), RENDEZVOUS_PATIENCE)):
+        raise SkillFailed(Code.TIMEOUT, f"{', '.join(late())} did not reach step {step}")

@@ -1,0 +1,132 @@
+"""From subtasks to an order of moves, setting objects aside where they block each other."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import permutations
+
+from piphen_ros.planning import pddl
+from piphen_ros.planning.spots import GAP, Reachable, clash, spots_aside
+from piphen_ros.planning.subtasks import Subtask, ground
+from piphen_ros.planning.task import Task
+from piphen_ros.scene.objects import UNKNOWN, SceneObject
+from piphen_ros.scene.room import Room
+
+# A move meets at most one goal, so this search makes every direct move before it sets anything
+# aside, and then sets aside as little as gets it further.
+_DOMAIN = pddl.Domain.shipped("rearrange", "eager_wastar([goalcount()], w=5)")
+
+
+@dataclass(frozen=True, eq=False)
+class Move:
+    """Carry one object.
+
+    Attributes:
+        item: The object where it is picked up.
+        target: The object where it is put down.
+        after: Earlier moves that make room for this one, or that move the same object.
+    """
+
+    item: SceneObject
+    target: SceneObject
+    after: tuple["Move", ...] = ()
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What can be done about a task, and what cannot."""
+
+    subtasks: tuple[Subtask, ...]
+    moves: tuple[Move, ...]
+
+
+def make_plan(
+    task: Task,
+    room: Room,
+    objects: Sequence[SceneObject],
+    reachable: Reachable,
+    stuck: Mapping[str, str],
+) -> Plan:
+    """Plan as much of a task as is possible.
+
+    Args:
+        task: The goals.
+        room: The surfaces.
+        objects: Every object at rest, with fleet-wide ids.
+        reachable: Whether some robot can grasp or release an object where it is given.
+        stuck: Objects that must not be tried again, by id, with the reason.
+    """
+    subtasks = [
+        s.skipped(stuck[s.item.id]) if s.item and s.target and s.item.id in stuck else s
+        for s in ground(task, room, objects, reachable, stuck)
+    ]
+    while pending := [(i, s.target) for i, s in enumerate(subtasks) if s.target]:
+        settled = {s.item.id for s in subtasks if s.item and s.done}
+        loose = {
+            o.id
+            for o in objects
+            if o.id not in settled and o.id not in stuck and o.label != UNKNOWN and reachable(o)
+        } | {target.id for _, target in pending}
+        obstacles = [
+            (index, other)
+            for index, target in pending
+            for other in objects
+            if other.id != target.id and clash(target, other, GAP * (other.id in loose))
+        ]
+        fixed = [(index, other) for index, other in obstacles if other.id not in loose]
+        if not fixed:
+            targets = [target for _, target in pending]
+            moves = _order(room, objects, targets, loose, reachable)
+            if moves is not None:
+                return Plan(tuple(subtasks), moves)
+        index, other = (fixed or obstacles or [(pending[0][0], None)])[0]
+        reason = f"the {other.name} is in the way" if other else "something lies on it"
+        subtasks[index] = subtasks[index].skipped(reason)
+    return Plan(tuple(subtasks), ())
+
+
+def _order(
+    room: Room,
+    objects: Sequence[SceneObject],
+    targets: Sequence[SceneObject],
+    loose: set[str],
+    reachable: Reachable,
+) -> tuple[Move, ...] | None:
+    """Solve the PDDL problem. A spot is an object at a place, so its id says whose it is."""
+    starts = [item for item in objects if item.id in loose]
+    fixed = [item for item in objects if item.id not in loose]
+    places = list(targets)
+    for item in starts:
+        others = [other for other in starts if other.id != item.id]
+        blocks = any(clash(item, target) for target in targets if target.id != item.id)
+        if blocks or any(other.carries(item) for other in others):
+            places += spots_aside(room, item, [*targets, *fixed], others, reachable)
+
+    spots = [*starts, *places]
+    pairs = [(a, b) for a, b in permutations(spots, 2) if a.id != b.id]
+    overlaps = {(a, b) for a, b in pairs if clash(a, b) and not (a in targets and b in targets)}
+    covers = {(a, b) for a, b in permutations(starts, 2) if b.carries(a)}
+    steps = pddl.solve(
+        _DOMAIN,
+        objects={"item": [item.id for item in starts], "spot": spots},
+        initial=[
+            *(("at", item.id, item) for item in starts),
+            *(("occupied", item) for item in starts),
+            *(("may-rest", place.id, place) for place in places),
+            *(("overlaps", *pair) for pair in pairs if pair in overlaps),
+            *(("covers", *pair) for pair in pairs if pair in covers),
+        ],
+        goal=[("at", target.id, target) for target in targets],
+    )
+    if steps is None:
+        return None
+    moves: list[Move] = []
+    for _, _, item, target in steps:
+        after = tuple(
+            move
+            for move in moves
+            if move.item.id == item.id
+            or (move.item, target) in overlaps
+            or (move.item, item) in covers
+        )
+        moves.append(Move(item, target, after))
+    return tuple(moves)

@@ -1,0 +1,85 @@
+"""Free places to put an object: on another object, or out of the way along a surface's edge."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from piphen_ros.scene.footprint import Footprint, signed_distances
+from piphen_ros.scene.objects import SceneObject
+from piphen_ros.scene.room import Room
+
+Reachable: TypeAlias = Callable[[SceneObject], bool]
+GAP = 0.018
+"""Objects that are closer than this are in each other's way [m]."""
+ELBOW_ROOM = 0.03
+"""Spots that we are free to choose leave this much for the fingers [m]."""
+
+
+def clash(a: SceneObject, b: SceneObject, gap: float = GAP) -> bool:
+    """Whether two objects cannot both be where they are. One standing on the other is no clash."""
+    stacked = any(x.carries(y) and y.bottom > x.bottom + 0.004 for x, y in ((a, b), (b, a)))
+    return not stacked and a.footprint.within(b.footprint, gap)
+
+
+def spot_on(
+    support: SceneObject, item: SceneObject, others: Sequence[SceneObject], reachable: Reachable
+) -> SceneObject | None:
+    """The object at the first free place on a support, filling it from one end."""
+    area = support.footprint
+    half = np.array(support.size[:2]) / 2
+    along, across = (np.arange(0, extent, 0.01) for extent in half)
+    # Along the middle first, which leaves the fingers room on both sides.
+    rows = np.column_stack([across, -across]).ravel()
+    grid = np.stack(np.meshgrid(np.concatenate([-along[::-1], along]), rows), -1).reshape(-1, 2)
+    centers = area.pose.apply(grid)
+    outline = item.resting_at(0, 0, 0, support.yaw).footprint.outline(0.02)
+    inside = signed_distances([area], centers[:, None] + outline)[0].max((1, 2)) < -0.015
+    for x, y in centers[inside].tolist():
+        placed = item.resting_at(x, y, support.floor, support.yaw)
+        if not any(clash(placed, other, ELBOW_ROOM) for other in others) and reachable(placed):
+            return placed
+    return None
+
+
+def spots_aside(
+    room: Room,
+    item: SceneObject,
+    never: Sequence[SceneObject],
+    rather_not: Sequence[SceneObject],
+    reachable: Reachable,
+) -> list[SceneObject]:
+    """Up to two places along the edge of the object's surface, the best first.
+
+    Args:
+        room: Gives the surface.
+        item: The object to set aside.
+        never: Places that must stay clear.
+        rather_not: Objects that would have to move first.
+        reachable: Whether a robot could put the object there.
+    """
+    surface = room.nearest_surface(*item.position[:2])
+    x, y, yaw, half_x, half_y, _ = surface.footprint
+    inset = item.size[0] / 2 + 0.015
+    centers = Footprint(x, y, yaw, half_x - inset, half_y - inset).outline(0.03)
+    normals = signed_distances([surface.footprint], centers)[1][:, 0]
+    places = [
+        item.resting_at(*center, surface.height, math.atan2(*normal[::-1]) + math.pi)
+        for center, normal in zip(centers.tolist(), normals.tolist(), strict=True)
+    ]
+    outlines = np.array([place.footprint.outline(0.03) for place in places])
+
+    def crowding(others: Sequence[SceneObject]) -> np.ndarray:
+        footprints = [other.footprint for other in others]
+        points = np.concatenate([outlines, centers[:, None]], axis=1)
+        counts: np.ndarray = (signed_distances(footprints, points)[0].min(1) < ELBOW_ROOM).sum(1)
+        return counts
+
+    costs = 10 * crowding(rather_not) + np.hypot(*(centers - item.position[:2]).T)
+    best: list[SceneObject] = []
+    for index in sorted(np.flatnonzero(crowding(never) == 0), key=costs.__getitem__):
+        place = places[index]
+        if len(best) < 2 and not any(clash(place, other) for other in best) and reachable(place):
+            best.append(place)
+    return best

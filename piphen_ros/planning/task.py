@@ -1,0 +1,90 @@
+"""The task file: what should end up where. docs/files.md describes it."""
+
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, StrictInt, model_validator
+
+from piphen_ros.fleet.config import Point, Word
+from piphen_ros.scene.errors import BadFile
+from piphen_ros.scene.files import Number, Section
+from piphen_ros.scene.objects import SceneObject
+from piphen_ros.scene.room import Room
+
+MAX_GOALS = 50
+_SHIPPED = files("piphen_ros.planning") / "tasks"
+
+
+class Selector(Section):
+    """Which objects are meant. As a shorthand, "cup" or "red cup"."""
+
+    label: Word = Field(alias="class", min_length=1)
+    color: Word = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_words(cls, data: Any) -> Any:
+        if not isinstance(data, str):
+            return data
+        color, _, label = data.strip().rpartition(" ")
+        return {"class": label, "color": color}
+
+    def __str__(self) -> str:
+        return f"{self.color} {self.label}".strip()
+
+    def selects(self, item: SceneObject) -> bool:
+        """Whether an object is one of them."""
+        return item.fits(self.label, self.color)
+
+
+class Goal(Section):
+    """Objects, and either a position for one or another object to put them onto."""
+
+    what: Selector = Field(alias="object")
+    count: Annotated[StrictInt, Field(ge=1, le=MAX_GOALS)] | Literal["all"] = 1
+    at: Point | None = None
+    yaw_deg: Number | None = None
+    onto: Selector | None = None
+
+    @model_validator(mode="after")
+    def _one_destination(self) -> Self:
+        if (self.at is None) == (self.onto is None):
+            raise ValueError("give either `at: [x, y]` or `onto: <object>`")
+        if self.at is not None and self.count != 1:
+            raise ValueError("only one object fits `at` a point; drop `count`, or use `onto`")
+        return self
+
+
+class Task(Section):
+    """A whole task file."""
+
+    version: Literal[1]
+    name: Annotated[str, Field(max_length=80)] = "task"
+    goals: tuple[Goal, ...] = Field(min_length=1, max_length=MAX_GOALS)
+
+    @classmethod
+    def find(cls, name_or_path: str) -> Self:
+        """A shipped task by its name, or else the task in a file."""
+        if name_or_path in shipped_tasks():
+            return cls.parse((_SHIPPED / f"{name_or_path}.yaml").read_bytes(), name_or_path)
+        if not Path(name_or_path).exists():
+            choices = ", ".join(shipped_tasks())
+            raise BadFile(f"{name_or_path}: no such file; give a task file, or one of: {choices}")
+        return cls.load(Path(name_or_path))
+
+    def check(self, room: Room, origin: str) -> None:
+        """Refuse positions that are on no surface of the room. `origin` names the file."""
+        for index, goal in enumerate(self.goals):
+            if goal.at is not None and room.surface_at(*goal.at) is None:
+                nearest = room.nearest_surface(*goal.at)
+                raise BadFile(
+                    f"{origin}: goals[{index}].at: {list(goal.at)} is "
+                    f"{nearest.footprint.distance(*goal.at):.2f} m off {nearest.name}; "
+                    "give metres in the map frame, on a surface"
+                )
+
+
+def shipped_tasks() -> list[str]:
+    """Names of the tasks that come with the package."""
+    return sorted(Path(entry.name).stem for entry in _SHIPPED.iterdir())

@@ -1,0 +1,127 @@
+"""An object as it is believed to be, and how objects relate."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+from typing import Literal, NamedTuple
+
+from piphen_ros.scene.footprint import Footprint
+from piphen_ros.scene.pose import Pose2, Vec3, vec3, wrap
+from piphen_ros.scene.room import Room
+
+UNKNOWN = "unknown"
+NEAR = 0.10
+"""Objects whose enclosing circles are closer than this are near each other [m]."""
+
+
+@dataclass(frozen=True)
+class SceneObject:
+    """One upright object. `msg/SceneObject.msg` documents the fields."""
+
+    label: str
+    color: str
+    position: Vec3
+    size: Vec3
+    yaw: float = 0.0
+    round: bool = False
+    cavity: float = 0.0
+    id: str = ""
+    confidence: float = 1.0
+    velocity: Vec3 = (0.0, 0.0, 0.0)
+    mass: float = 0.0
+    mass_sigma: float = 0.0
+    position_sigma: float = 0.0
+    last_seen: float = 0.0
+
+    @property
+    def name(self) -> str:
+        """What a person would call it, such as "red cup"."""
+        return f"{self.color} {self.label}"
+
+    @property
+    def bottom(self) -> float:
+        """Height of the underside [m]."""
+        return self.position[2] - self.size[2] / 2
+
+    @property
+    def top(self) -> float:
+        """Height of the highest point [m]."""
+        return self.position[2] + self.size[2] / 2
+
+    @property
+    def floor(self) -> float:
+        """Height at which other things rest on or in it [m]."""
+        return self.top - self.cavity
+
+    @cached_property
+    def footprint(self) -> Footprint:
+        """The outline from above."""
+        x, y, _ = self.position
+        if self.round:
+            return Footprint(x, y, radius=self.size[0] / 2)
+        return Footprint(x, y, self.yaw, self.size[0] / 2, self.size[1] / 2)
+
+    def distance(self, point: Sequence[float]) -> float:
+        """Horizontal distance from the centre to a point [m]."""
+        return math.hypot(self.position[0] - point[0], self.position[1] - point[1])
+
+    def fits(self, label: str, color: str) -> bool:
+        """Whether it has this class and colour. An empty string fits anything."""
+        return label in {"", self.label} and color in {"", self.color}
+
+    def carries(self, other: "SceneObject") -> bool:
+        """Whether the other, smaller object stands on or in this one."""
+        return (
+            other.footprint.extent < self.footprint.extent
+            and self.footprint.distance(*other.position[:2]) < 0
+            and other.bottom < self.top + 0.02
+            and other.top > self.floor
+        )
+
+    def moved(self, frame: Pose2) -> "SceneObject":
+        """The same object in the parent of `frame`."""
+        position = vec3(frame.apply(self.position))
+        return replace(self, position=position, yaw=wrap(self.yaw + frame.yaw))
+
+    def resting_at(self, x: float, y: float, height: float, yaw: float) -> "SceneObject":
+        """The same object put down on a support of the given height."""
+        return replace(self, position=(x, y, height + self.size[2] / 2), yaw=yaw)
+
+
+class Relation(NamedTuple):
+    """An edge of the semantic graph."""
+
+    subject: str
+    predicate: Literal["on", "in", "near", "held_by"]
+    target: str
+
+
+def support_of(item: SceneObject, others: Iterable[SceneObject]) -> SceneObject | None:
+    """The object that `item` stands on or in, if it is not directly on a surface."""
+    return max((o for o in others if o.carries(item)), key=lambda o: o.floor, default=None)
+
+
+def relate(
+    objects: Sequence[SceneObject], holders: Mapping[str, str], room: Room
+) -> tuple[Relation, ...]:
+    """Derive the graph's edges from geometry.
+
+    Args:
+        objects: In the map frame.
+        holders: The robot that holds an object, by object id.
+        room: Gives the surfaces.
+    """
+    relations = [Relation(item, "held_by", robot) for item, robot in holders.items()]
+    resting = [item for item in objects if item.id not in holders]
+    for item in resting:
+        if support := support_of(item, resting):
+            deep = support.cavity > item.size[2] / 2
+            relations.append(Relation(item.id, "in" if deep else "on", support.id))
+        elif surface := room.surface_at(*item.position[:2]):
+            relations.append(Relation(item.id, "on", surface.name))
+    for a, b in combinations(resting, 2):
+        if a.distance(b.position) < a.footprint.extent + b.footprint.extent + NEAR:
+            relations.append(Relation(a.id, "near", b.id))
+    return tuple(relations)

@@ -1,0 +1,68 @@
+"""Plugin protocols, and the one door through which plugins load.
+
+Only installed entry points can be named, so nothing in a file or a message is ever imported by
+path. The `Controller` and `Skill` protocols are in `piphen_ros.control.situation`, beside the
+state that they act on.
+"""
+
+from collections.abc import Callable, Sequence
+from importlib.metadata import entry_points
+from typing import Any, Literal, Protocol, TypeAlias
+
+from piphen_ros.scene.errors import PiphenError, UnknownName
+from piphen_ros.scene.objects import SceneObject
+from piphen_ros.scene.pose import Array
+from piphen_ros.scene.signals import Frame, Sighting
+
+Kind: TypeAlias = Literal["detector", "predictor", "controller", "skill", "microbrain"]
+
+
+class Detector(Protocol):
+    """Finds objects in one frame. It runs in the robot's perception process."""
+
+    def detect(self, frame: Frame, camera_in_base: Array, heights: Sequence[float]) -> Sighting:
+        """Describe a frame, given the optical frame's pose (4, 4) and the surfaces' heights."""
+
+
+class Predictor(Protocol):
+    """Says how tracked objects move while nobody looks."""
+
+    def predict(self, objects: Sequence[SceneObject], seconds: float) -> list[SceneObject]:
+        """The same objects, in the same order, `seconds` later."""
+
+
+class MicroBrain(Protocol):
+    """A service that any robot can call."""
+
+    def answer(self, request: str) -> str:
+        """Reply to a JSON request with JSON. An exception becomes the caller's error."""
+
+
+class BrokenPlugin(PiphenError):
+    """An installed plugin cannot be imported or built."""
+
+
+def installed(kind: Kind) -> list[str]:
+    """Names of the installed plugins of one kind."""
+    return sorted(entry_points(group=f"piphen.{kind}s").names)
+
+
+def load(kind: Kind, name: str) -> Callable[..., Any]:
+    """The class or function behind a plugin's name."""
+    points = entry_points(group=f"piphen.{kind}s")
+    if name not in points.names:
+        raise UnknownName(kind, name, points.names)
+    try:
+        plugin: Callable[..., Any] = points[name].load()
+    except Exception as error:
+        raise BrokenPlugin(f"{kind} {name!r} failed to import: {error}") from error
+    return plugin
+
+
+def create(kind: Kind, name: str, /, **options: object) -> Any:
+    """Build a plugin from its name and its block of options."""
+    factory = load(kind, name)
+    try:
+        return factory(**options)
+    except Exception as error:
+        raise BrokenPlugin(f"{kind} {name!r} failed to start: {error}") from error
