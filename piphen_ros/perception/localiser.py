@@ -13,6 +13,8 @@ from piphen_ros.scene.signals import Odometry, Sighting
 START_SIGMA = (0.05, 0.05, 0.06)
 _DRIFT_PER_METRE = np.array([0.025, 0.025, 0.04]) ** 2
 _DRIFT_PER_RADIAN = np.array([0.006, 0.006, 0.025]) ** 2
+_SWAY = np.array([3e-4, 3e-4, 3e-3]) ** 2
+"""Between any two frames, the head's gear play can turn the camera unmeasured."""
 _POINTS_PER_ERROR = 12
 """Neighbouring edge points share their errors, so this many count as one measurement."""
 
@@ -58,7 +60,7 @@ class Localiser:
     def _drift(self, before: Pose2, after: Pose2) -> None:
         dx, dy, turn = after.x - before.x, after.y - before.y, wrap(after.yaw - before.yaw)
         swing = np.array([[1, 0, -dy], [0, 1, dx], [0, 0, 1]])
-        noise = _DRIFT_PER_METRE * math.hypot(dx, dy) + _DRIFT_PER_RADIAN * abs(turn) + 1e-7
+        noise = _DRIFT_PER_METRE * math.hypot(dx, dy) + _DRIFT_PER_RADIAN * abs(turn) + _SWAY
         self._covariance = swing @ self._covariance @ swing.T + np.diag(noise)
 
     def _fit(self, prior: Pose2, sighting: Sighting) -> Pose2:

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Self
 
-import cv2
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
-from piphen_ros.scene.pose import Array
+from piphen_ros.scene.pose import Array, Vec3
 from piphen_ros.scene.signals import RELIEF_CELL, RELIEF_SIDE, UNSEEN, Frame
 
 MAX_DEPTH = 1.15
@@ -30,6 +30,7 @@ class PlaneView:
     def __init__(self, frame: Frame, camera: Array, level: float) -> None:
         self.frame, self.camera, self.level = frame, camera, level
         model = frame.camera
+        self._rays = camera[:3, :3] @ np.linalg.inv(model.matrix())
         right = (np.arange(model.width, dtype=np.float32) - model.cx) / model.fx
         down = (np.arange(model.height, dtype=np.float32) - model.cy) / model.fy
         along_x, along_y, along_z, origin = camera[2].tolist()
@@ -65,45 +66,66 @@ class PlaneView:
         return _lift(self.frame, self.camera, rows, columns, self.frame.depth[rows, columns])
 
     def edges(self) -> Array:
-        """Where the surface ends, as `Sighting.edges`: found along every few rows and columns."""
-        found = []
-        for flip in (False, True):
-            lines = (self.heights.T if flip else self.heights)[_EDGE_STRIDE // 2 :: _EDGE_STRIDE]
-            line, place = np.nonzero(~np.isnan(lines))
-            height = lines[line, place]
-            below = height < -0.008
-            adjacent = (np.diff(line) == 0) & (np.diff(place) <= 4)
-            level = np.maximum(height[:-1], height[1:]) < 0.005
-            step = np.flatnonzero(adjacent & level & (below[:-1] != below[1:]))
-            across = line[step] * _EDGE_STRIDE + _EDGE_STRIDE // 2
-            along = (place[step] + place[step + 1]) / 2
-            # A shallow drop is the surface's own side, met a little below the top.
-            sunk = np.where(np.minimum(height[step], height[step + 1]) > -0.02, 0.008, 0.0)
-            rows, columns = (along, across) if flip else (across, along)
-            rays = _lift(self.frame, self.camera, rows, columns, 1.0) - self.camera[:3, 3]
-            depth = (self.level - sunk - self.camera[2, 3]) / np.minimum(rays[:, 2], -1e-3)
-            ends = self.camera[:2, 3] + rays[:, :2] * depth[:, None]
-            found.append(np.column_stack([ends, 0.002 + 0.008 * depth**2])[depth < 2.0])
-        return np.concatenate(found)
+        """Where the surface ends, as `Sighting.edges`."""
+        return _edges(self.heights, self._rays, self.camera[:3, 3] - (0, 0, self.level))
 
     def relief(self) -> NDArray[np.uint8]:
-        """The heights redrawn over the surface's own grid, as `Sighting.relief`."""
-        # Zero marks unseen while the maximum filter keeps thin things from falling between cells.
-        image = np.fmin(np.fmax(self.heights * 1000 + 1.5, 0), UNSEEN).astype(np.uint8)
-        image[self.frame.depth > MAX_DEPTH] = 0
-        image[np.abs(self.heights + 0.004) < 0.004] = 1
-        corner = (0.5 - RELIEF_SIDE / 2) * RELIEF_CELL
-        cell_in_base = np.array(
-            [[RELIEF_CELL, 0, corner], [0, RELIEF_CELL, corner], [0, 0, self.level], [0, 0, 1]]
-        )
-        to_pixel = self.frame.camera.matrix() @ (np.linalg.inv(self.camera) @ cell_in_base)[:3]
-        grid = cv2.warpPerspective(
-            cv2.dilate(image, np.ones((3, 3), np.uint8)),
-            to_pixel,
-            (RELIEF_SIDE, RELIEF_SIDE),
-            flags=cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP,
-        )
-        return np.subtract(grid, 1, dtype=np.uint8)  # Zero wraps round to UNSEEN.
+        """The scene from above, as `Sighting.relief`."""
+        return _relief(self.frame.depth, self._rays, self.camera[:3, 3] - (0, 0, self.level))
+
+
+@njit(cache=True, nogil=True)
+def _relief(depth: NDArray[np.float32], rays: Array, eye: Array) -> NDArray[np.uint8]:
+    grid = np.full((RELIEF_SIDE, RELIEF_SIDE), UNSEEN, np.uint8)
+    for row in range(depth.shape[0]):
+        for column in range(depth.shape[1]):
+            z = depth[row, column]
+            if z == 0 or z > MAX_DEPTH:
+                continue
+            x, y, height = _along(rays, eye, row, column, z)
+            i, j = int(y / RELIEF_CELL + RELIEF_SIDE / 2), int(x / RELIEF_CELL + RELIEF_SIDE / 2)
+            if height > -0.008 and 0 < i < RELIEF_SIDE - 1 and 0 < j < RELIEF_SIDE - 1:
+                millimetres = min(max(int(1000 * height), 0), UNSEEN - 1)
+                if grid[i, j] == UNSEEN or grid[i, j] < millimetres:
+                    grid[i, j] = millimetres
+    return grid
+
+
+@njit(cache=True, nogil=True)
+def _edges(heights: NDArray[np.float32], rays: Array, eye: Array) -> Array:
+    """Walk every few rows and columns, and note each step between the surface and below it."""
+    found = np.empty((1000, 3))
+    count = 0
+    for flip in range(2):
+        lines = heights.T if flip else heights
+        for line in range(_EDGE_STRIDE // 2, lines.shape[0], _EDGE_STRIDE):
+            last, last_place = 1.0, -9
+            for place in range(lines.shape[1]):
+                height = lines[line, place]
+                if np.isnan(height):
+                    continue
+                low, high = min(height, last), max(height, last)
+                if low < -0.008 <= high < 0.005 and place - last_place <= 4 and count < len(found):
+                    middle = (place + last_place) / 2
+                    row, column = (middle, float(line)) if flip else (float(line), middle)
+                    # A shallow drop is the surface's own side, met a little below the top.
+                    drop = eye[2] + (0.008 if low > -0.02 else 0.0)
+                    z = drop / max(eye[2] - _along(rays, eye, row, column, 1.0)[2], 1e-3)
+                    x, y, _ = _along(rays, eye, row, column, z)
+                    found[count] = x, y, 0.002 + 0.008 * z * z
+                    count += z < 2.0
+                last, last_place = height, place
+    return found[:count]
+
+
+@njit(inline="always")
+def _along(rays: Array, eye: Array, row: float, column: float, z: float) -> Vec3:
+    """The point at depth `z` on a pixel's ray."""
+    return (
+        eye[0] + z * (rays[0, 0] * column + rays[0, 1] * row + rays[0, 2]),
+        eye[1] + z * (rays[1, 0] * column + rays[1, 1] * row + rays[1, 2]),
+        eye[2] + z * (rays[2, 0] * column + rays[2, 1] * row + rays[2, 2]),
+    )
 
 
 def _lift(

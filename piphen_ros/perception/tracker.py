@@ -8,7 +8,7 @@ from itertools import count
 
 import numpy as np
 
-from piphen_ros.scene.footprint import Footprint
+from piphen_ros.scene.footprint import Footprint, signed_distances
 from piphen_ros.scene.graph import MAX_OBJECTS, Absence, SemanticGraph
 from piphen_ros.scene.matching import match, same_place
 from piphen_ros.scene.objects import UNKNOWN, SceneObject
@@ -20,7 +20,7 @@ CONFIRMED = 0.7
 """Confidence from which a track is shared. It takes two sightings."""
 _CREEP = 0.008
 """Between two sightings a resting object, or the map under it, may shift this far [m]."""
-_PROBES = np.mgrid[-1:1:7j, -1:1:7j].reshape(2, -1).T
+_CELLS = (np.mgrid[:RELIEF_SIDE, :RELIEF_SIDE].T - (RELIEF_SIDE - 1) / 2) * RELIEF_CELL
 
 
 class Tracker:
@@ -152,15 +152,29 @@ def _gone(
 ) -> list[SceneObject]:
     """Those items whose place is in plain view and bare, or taken by something else."""
     to_base = pose.inverse()
-    gone = []
-    for item in items:
-        taken = any(_displaces(other, item) for other in seen)
-        heights = _relief_over(item.footprint, to_base, sighting)
-        visible = heights[heights != UNSEEN] / 1000 + sighting.surface_height
-        bare = len(visible) > len(heights) / 2 and visible.max() < item.position[2]
-        if taken or bare:
-            gone.append(item)
-    return gone
+    return [
+        item
+        for item in items
+        if _bare(item, to_base, sighting) or any(_displaces(other, item) for other in seen)
+    ]
+
+
+def _bare(item: SceneObject, to_base: Pose2, sighting: Sighting) -> bool:
+    """Whether most of an object's place was seen, with nothing there as high as its middle."""
+    outline = Footprint(*to_base @ item.footprint.pose, *item.footprint[3:])
+    slack = 0.005 + 0.008 * (outline.x**2 + outline.y**2)
+    ceiling = 1000 * (item.position[2] - sighting.surface_height)
+    row, column = (int(axis / RELIEF_CELL + RELIEF_SIDE / 2) for axis in (outline.y, outline.x))
+    reach = int((outline.extent + slack) / RELIEF_CELL) + 1
+    if not reach <= min(row, column) <= max(row, column) < RELIEF_SIDE - reach:
+        return False
+    window = np.s_[row - reach : row + reach + 1, column - reach : column + reach + 1]
+    patch = sighting.relief[window]
+    if not (patch < ceiling).any():
+        return False
+    heights = patch[signed_distances([outline], _CELLS[window])[0][..., 0] < slack]
+    seen = heights[heights != UNSEEN]
+    return len(seen) > 0.75 * len(heights) and seen.max() < ceiling
 
 
 def _displaces(seen: SceneObject, item: SceneObject) -> bool:
@@ -171,9 +185,3 @@ def _displaces(seen: SceneObject, item: SceneObject) -> bool:
     return not stacked and seen.footprint.distance(*item.position[:2]) < 0 < item.top - seen.bottom
 
 
-def _relief_over(footprint: Footprint, to_base: Pose2, sighting: Sighting) -> np.ndarray:
-    half = np.add((footprint.half_x, footprint.half_y), 0.7 * footprint.radius + 0.004)
-    cells = (to_base @ footprint.pose).apply(_PROBES * half) / RELIEF_CELL + RELIEF_SIDE / 2
-    columns, rows = cells.astype(int).clip(0, RELIEF_SIDE - 1).T
-    heights: np.ndarray = sighting.relief[rows, columns]
-    return heights

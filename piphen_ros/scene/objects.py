@@ -74,7 +74,7 @@ class SceneObject:
     def carries(self, other: "SceneObject") -> bool:
         """Whether the other, smaller object stands on or in this one."""
         return (
-            other.footprint.extent < self.footprint.extent
+            other.size[0] < self.size[0] > self.distance(other.position)
             and self.footprint.distance(*other.position[:2]) < 0
             and other.bottom < self.top + 0.02
             and other.top > self.floor

@@ -59,8 +59,8 @@ class Sighting:
         objects: Those seen whole enough to measure. They have no ids yet.
         edges: Points on the outline of surfaces as x, y and sigma [m], shape (N, 3).
         surface_height: Of the surface in view, above the floor [m].
-        relief: For each cell of that surface, the height [mm] of whatever the line of sight
-            to it met, or UNSEEN. It is the evidence that a place is empty. The grid is centred
+        relief: For each cell of that surface, the height [mm] of the highest point seen over
+            it, or UNSEEN. It is the evidence that a place is empty. The grid is centred
             on base_link with rows along y, shape (RELIEF_SIDE, RELIEF_SIDE).
     """
 

@@ -15,13 +15,15 @@ from piphen_ros.scene.room import Surface
 
 BASE_AXES = ("x", "y", "yaw")
 
-# Elliptic cones with a high impedance ratio keep a pinched rim from creeping through the fingers.
+# MuJoCo's soft contacts creep under loads that real friction holds; the no-slip pass stops that.
 # Objects at rest sleep, which makes a laid table nearly free to simulate.
 _HEADER = """
 <mujoco model="piphen">
   <compiler angle="radian" eulerseq="XYZ"/>
   <option timestep="0.005" integrator="implicitfast" cone="elliptic" impratio="10"
-          tolerance="1e-6" iterations="30"><flag sleep="enable"/></option>
+          tolerance="1e-6" iterations="30" noslip_iterations="2">
+    <flag sleep="enable" primalnoslip="enable"/>
+  </option>
   <statistic extent="1"/>
   <visual>
     <global offwidth="1280" offheight="720"/><quality offsamples="0" shadowsize="0"/>
