@@ -91,15 +91,20 @@ class Agenda:
             if self._allocating.done():
                 self._queues, self._allocating = self._allocating.result(), None
 
-    def take(self, robot: str) -> Job | None:
-        """Begin the robot's next move, if it has one that can begin."""
+    def next_move(self, robot: str) -> Move | None:
+        """The head of a robot's queue, if it can begin now."""
         queue = (self._queues or {}).get(robot)
         if not queue or self._expected is None:
             return None
-        move, carried = queue[0], {job.item.id for job in self.jobs.values()}
-        if move.item.id in carried or any(other in self._open for other in move.after):
+        carried = any(job.item.id == queue[0].item.id for job in self.jobs.values())
+        return None if carried or any(m in self._open for m in queue[0].after) else queue[0]
+
+    def take(self, robot: str) -> Job | None:
+        """Begin the robot's next move, if it has one that can begin."""
+        move = self.next_move(robot)
+        if move is None or self._queues is None or self._expected is None:
             return None
-        self._open.remove(queue.pop(0))
+        self._open.remove(self._queues[robot].pop(0))
         self._moves[move.item.id] += 1
         self._expected[move.item.id] = move.target
         item = next((o for o in self._team.world.objects if o.id == move.item.id), move.item)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from piphen_ros.brain.agenda import Agenda
 from piphen_ros.brain.team import Team
-from piphen_ros.brain.traffic import Traffic
+from piphen_ros.brain.traffic import Traffic, space_at
 from piphen_ros.brain.worker import Worker
 from piphen_ros.planning.subtasks import MISSING
 from piphen_ros.planning.survey import viewpoints
@@ -44,9 +44,9 @@ class Mission:
         self._views = viewpoints(team.fleet.room, team.widest, thorough=False)
         self._searched = False
         self._last_busy: float | None = None
-        traffic = Traffic(team.fleet.room, team.floor)
+        self._traffic = Traffic(team.fleet.room, team.floor)
         self._workers = {
-            name: Worker(name, team, self._agenda, traffic, self._views)
+            name: Worker(name, team, self._agenda, self._traffic, self._views)
             for name in team.fleet.robots
         }
         self._scripts = [worker.work() for worker in self._workers.values()]
@@ -74,6 +74,9 @@ class Mission:
                     return self.result()
                 self._searched = True
                 self._views += viewpoints(team.fleet.room, team.widest, thorough=True)
+        for state in team.world.robots:
+            base = team.fleet.robots[state.name].model.base
+            self._traffic.locate(state.name, space_at(base, state.pose))
         for script in self._scripts:
             next(script)
         if self._last_busy is None or any(worker.activity for worker in workers):

@@ -29,20 +29,26 @@ class Traffic:
 
     def __init__(self, room: Room, floor: FloorGrid) -> None:
         self._room, self._floor = room, floor
+        self._bodies: dict[str, Footprint] = {}
         self._held: dict[str, Footprint] = {}
         self._wanted: dict[str, Footprint] = {}
 
-    def stand(self, robot: str, space: Footprint) -> None:
-        """Record where a robot is, and that it wants to go nowhere."""
-        self._held[robot] = space
+    def locate(self, robot: str, space: Footprint) -> None:
+        """Record where a robot is now. Nobody is sent there until it has left."""
+        self._bodies[robot] = space
+
+    def stand(self, robot: str) -> None:
+        """Record that a robot stays where it is."""
+        self._held[robot] = self._bodies[robot]
         self._wanted.pop(robot, None)
 
     def reserve(self, robot: str, space: Footprint) -> bool:
         """Trade the space that a robot holds for another, or else queue for it."""
         self._wanted[robot] = space
-        if any(_touch(space, held) for other, held in self._held.items() if other != robot):
+        claims = [*self._held.items(), *self._bodies.items()]
+        if any(_touch(space, theirs) for other, theirs in claims if other != robot):
             return False
-        self.stand(robot, space)
+        self._held[robot] = self._wanted.pop(robot)
         return True
 
     def in_the_way(self, robot: str) -> bool:
@@ -55,16 +61,16 @@ class Traffic:
     ) -> Pose2 | None:
         """Reserve a place to wait: on the way to `goal`, or without one, off the lanes."""
         cells = self._floor.cells
-        claims = [*self._held.items(), *self._wanted.items()]
+        claims = [*self._held.items(), *self._bodies.items(), *self._wanted.items()]
         taken = [space for other, space in claims if other != robot]
         gaps = signed_distances(taken, cells)[0].min(1, initial=9.0) - base.radius
         outlines = [surface.footprint for surface in self._room.surfaces]
         out = signed_distances(outlines, cells)[0].min(1) - base.radius
-        costs = np.linalg.norm(cells - pose[:2], axis=1)
+        costs = self._floor.distances_from(pose[:2])
         if goal:
-            costs = 0.7 * costs + np.linalg.norm(cells - goal[:2], axis=1)
+            costs = 0.6 * costs + self._floor.distances_from(goal[:2])
         else:
-            costs += 3 * np.maximum(_LANE - out, 0)
+            costs = costs + 3 * np.maximum(_LANE - out, 0)
         costs[(gaps < ROBOT_MARGIN + 0.05) | (out < 0.08)] = np.inf
         if np.isinf(costs.min()):
             return None

@@ -51,7 +51,7 @@ class Worker:
         while True:
             self.activity, self.looking = "", False
             if name in self._team.graphs:
-                self._traffic.stand(name, space_at(self._base, self._pose))
+                self._traffic.stand(name)
             try:
                 if self._team.trouble(name):
                     yield
@@ -132,9 +132,14 @@ class Worker:
         agenda.finish(self._name)
 
     def _give_way(self) -> Script[None]:
+        """Go and park, unless work turns up first."""
         if pose := self._traffic.step_aside(self._name, self._base, self._pose):
-            yield from self._run(_navigation(pose))
-        yield
+            outcome = self._send(_navigation(pose))
+            while not (outcome.done() or self._views or self._agenda.next_move(self._name)):
+                self._check_health()
+                yield
+        else:
+            yield
 
     def _reserve(self, space: Footprint, ready: Callable[[], bool] = lambda: True) -> Script[None]:
         """Wait for a space. Meanwhile go and stand near it, where nobody is held up."""

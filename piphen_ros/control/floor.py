@@ -1,6 +1,7 @@
 """The free floor as a grid, for shortest paths around the surfaces."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,7 +10,7 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
 from piphen_ros.scene.footprint import signed_distances
-from piphen_ros.scene.pose import Array
+from piphen_ros.scene.pose import Array, Vec2
 from piphen_ros.scene.room import Room
 
 _MAX_CELLS = 6000
@@ -45,12 +46,17 @@ class FloorGrid:
         self._links = csr_array((lengths, tuple(ends)), (len(self.cells),) * 2)
         self._from: dict[int, Array] = {}
 
-    def distances(self, points: ArrayLike) -> Array:
+    def distances_from(self, point: ArrayLike) -> Array:
+        """Driving distance from a point to every cell [m]."""
+        cell = int(self._tree.query(point)[1])
+        if cell not in self._from:
+            self._from[cell] = dijkstra(self._links, indices=cell)
+        return self._from[cell]
+
+    def distances(self, points: Sequence[Vec2]) -> Array:
         """Driving distance between each two of N points [m], shape (N, N)."""
-        cells = self._tree.query(points)[1].tolist()
-        if new := sorted(set(cells) - self._from.keys()):
-            self._from |= zip(new, dijkstra(self._links, indices=new), strict=True)
-        return np.array([self._from[cell][cells] for cell in cells])
+        cells = self._tree.query(points)[1]
+        return np.array([self.distances_from(point)[cells] for point in points])
 
     def search(
         self, start: ArrayLike, goal: ArrayLike, shut: NDArray[np.bool_]

@@ -38,8 +38,13 @@ class Grasp:
 
     @property
     def opening(self) -> float:
-        """The gripper angle that leaves PLAY on both sides [rad]."""
-        return GRIPPER_CLOSED + (self.width + 2 * PLAY) / JAW_LENGTH
+        """The gripper angle that leaves PLAY on both sides, and more inside a curved rim [rad]."""
+        return GRIPPER_CLOSED + (max(self.width, 0.014) + 2 * PLAY) / JAW_LENGTH
+
+    @property
+    def parting(self) -> float:
+        """The gripper angle that lets go [rad]."""
+        return GRIPPER_CLOSED + (self.width + 1.3 * PLAY) / JAW_LENGTH
 
 
 def by_rim(item: SceneObject) -> bool:
@@ -57,7 +62,7 @@ def grasps(item: SceneObject, facing: float) -> list[Grasp]:
     width = item.size[1]
     if width > MAX_WIDTH:
         return []
-    height = max(item.top - _BITE, item.bottom + 0.002) + FINGER_OVERHANG
+    height = max(item.top - _BITE, item.bottom + 0.003) + FINGER_OVERHANG
     across = facing + wrap(item.yaw + math.pi / 2 - facing, math.pi)
     headings = [across, across + math.pi]
     return [Grasp(Pose2(x, y, h) @ Pose2(-width / 2), height, width) for h in headings]

@@ -82,6 +82,16 @@ class RoutePlanner:
         scrapes = walls.min() < min(self._base.radius + 0.02, walls[0] - 0.01, walls[-1] - 0.01)
         return None if scrapes or conflicts(robot, mates, route) else route
 
+    def lay_by(self, robot: Situation) -> Pose2:
+        """A free place that is a robot's width from here, and off the lane round the surfaces."""
+        cells, radius = self._floor.cells, self._base.radius
+        away = self._floor.distances_from(robot.pivot[:2])
+        gaps, _ = robot_gaps(robot, robot.teammates.values(), cells, away / 0.2, 0.2)
+        walls = wall_distances(self._room, cells)[0].min(1)
+        costs = away + 3 * np.maximum(3 * radius + 0.2 - walls, 0)
+        costs += 9 * ((gaps.min(1, initial=1.0) < 0) | (away < 2 * radius + 0.25))
+        return Pose2(*cells[costs.argmin()].tolist(), robot.pivot.yaw)
+
     def _search(self, robot: Situation, goal: Pose2, speed: float) -> Array | None:
         """Shortest grid path. A cell is shut if a teammate is there when we would arrive."""
         floor, start = self._floor, robot.pivot[:2]

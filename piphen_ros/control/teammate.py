@@ -20,6 +20,11 @@ class Teammate:
         self.state, self.intent = graph.robots[0], graph.intent
         self.pivot = self.state.pose @ model.base.pivot
 
+    @property
+    def driving(self) -> bool:
+        """Whether it is on its way somewhere, or looking for a way."""
+        return self.intent.phase == "drive"
+
     @cached_property
     def _course(self) -> Array:
         x, y, yaw, seconds = np.array([(*self.state.pose, 0.0), *self.intent.path]).T

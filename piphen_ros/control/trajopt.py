@@ -34,18 +34,25 @@ class TrajoptController:
         """Bring base_link to a pose in the map, replanning when a teammate gets in the way."""
         self._routes = self._routes or RoutePlanner(robot.room, robot.model.base)
         goal @= robot.model.base.pivot
-        deadline, checkpoint = robot.now + PATIENCE, robot.pivot
+        stuck_since, checkpoint, detours = robot.now, robot.pivot, 0
         while math.dist(robot.pivot[:2], goal[:2]) > 0.03 or not _facing(robot.pivot, goal):
             if math.dist(robot.pivot[:2], checkpoint[:2]) > 0.1:
-                deadline, checkpoint = robot.now + PATIENCE, robot.pivot
-            if robot.now > deadline:
+                stuck_since, checkpoint = robot.now, robot.pivot
+            if robot.now > stuck_since + PATIENCE:
                 raise SkillFailed(Code.BLOCKED, f"no way to ({goal.x:.2f}, {goal.y:.2f})")
             route = yield from self._routes.plan(robot, goal)
+            if route is not None:
+                if (yield from _follow(robot, route)):
+                    break
+                continue
+            robot.course = robot.course[:0]
+            if _breaks_deadlock(robot, robot.now - stuck_since) and detours < 3:
+                route = yield from self._routes.plan(robot, self._routes.lay_by(robot))
             if route is None:
-                robot.course = robot.course[:0]
-                yield from [HOLD] * 15
-            elif (yield from _follow(robot, route)):
-                break
+                yield from [HOLD] * 10
+            else:
+                detours += 1
+                yield from _follow(robot, route)
         robot.course = robot.course[:0]
 
     def reach(self, robot: Situation, arm: Arm, joints: Array, advance: float) -> Motion[None]:
@@ -92,8 +99,13 @@ def _follow(robot: Situation, route: Array) -> Motion[bool]:
 
 def _gives_way(robot: Situation, mate: Teammate) -> bool:
     """Of two travelling robots, the one whose name sorts later changes its plan."""
-    travelling = mate.intent.phase == "drive" and bool(mate.intent.path)
-    return not travelling or mate.state.name < robot.name
+    return not (mate.driving and mate.intent.path) or mate.state.name < robot.name
+
+
+def _breaks_deadlock(robot: Situation, waited: float) -> bool:
+    """When robots stand on each other's goals, the one whose name sorts last makes room first."""
+    stuck = [name for name, m in robot.teammates.items() if m.driving and not m.intent.path]
+    return bool(stuck) and waited > 0.8 + 1.5 * sum(name > robot.name for name in stuck)
 
 
 def _announce(robot: Situation, route: Array) -> None:

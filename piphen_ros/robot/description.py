@@ -21,7 +21,7 @@ BASE_LINK = "base_link"
 CAMERA_LINK = "camera_color_optical_frame"
 HEAD_PAN, HEAD_TILT = "head_motor_1", "head_motor_2"
 GRIPPER_CLOSED = -0.174533
-JAW_LENGTH = 0.08
+JAW_LENGTH = 0.078
 """From the jaw's hinge to its tip [m]: the gap is about this times the opening angle."""
 FINGER_OVERHANG = 0.006
 """How far the fingertips reach past the tool frame [m]."""
@@ -139,7 +139,7 @@ _ARM = (
          Joint("gripper", (GRIPPER_CLOSED, 1.74533), torque=SERVO.gripper_torque),
          0.012, (-0.0016, -0.03, 0.0193), (7e-6, 2e-6, 5e-6),
          (_jaw_box((-0.01, -0.032, 0.0188), (0.014, 0.04, 0.018), "plastic"),
-          _jaw_box((-0.0191, -0.0656, 0.0188), (0.008, 0.03, 0.014), "pad"))),
+          _jaw_box((-0.0191, -0.0641, 0.0188), (0.008, 0.027, 0.014), "pad"))),
     Link("tool", "hand", (-0.0079, -0.0002181, -0.0981274), (0, pi, 0)),
 )
 # fmt: on

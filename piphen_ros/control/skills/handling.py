@@ -35,20 +35,19 @@ def go_to_station(robot: Situation, arm: Arm, item: SceneObject) -> Motion[Stati
 
 @dataclass(frozen=True)
 class Descent:
-    """A grasp, fixed in the odom frame.
+    """A grasp as seen from where the base has stopped.
 
-    The camera is blind this close, so the robot works from memory. Over one short step its wheels
-    are more exact than the map, whose corrections would only move the remembered spot.
+    The camera is blind this close, so the hand works from memory.
     """
 
     robot: Situation
     arm: Arm
     grasp: Grasp
-    hand_in_odom: Pose2
+    hand_in_base: Pose2
 
     def joints(self, rise: float = 0.0, back: float = 0.0) -> Array:
         """Angles for the hand `rise` above the grasp and `back` from the object [m]."""
-        hand = self.robot.odometry.pose.inverse() @ self.hand_in_odom @ Pose2(-back)
+        hand = self.hand_in_base @ Pose2(-back)
         joints = above(self.arm, np.array([hand.x, hand.y, self.grasp.height]), hand.yaw, rise)
         if joints is None:
             raise SkillFailed(Code.UNREACHABLE, "the spot is out of reach from where the base is")
@@ -94,9 +93,9 @@ def hover(
     room, grasp, joints, advance = max(ranked, key=lambda option: option[0])
     if room < -0.008:
         raise SkillFailed(Code.BLOCKED, "a neighbouring object leaves no room for the hand")
-    descent = Descent(robot, arm, grasp, robot.odometry.pose @ to_base @ grasp.hand)
     robot.begin("reach")
     robot.course = np.array([[*robot.pose, robot.now]])  # It will come back to where it stands.
     yield from robot.controller.reach(robot, arm, joints, advance)
+    descent = Descent(robot, arm, grasp, robot.pose.inverse() @ grasp.hand)
     yield from descent.slide(rise, back)
     return descent

@@ -6,6 +6,7 @@ from piphen_ros.control.grasps import PLAY
 from piphen_ros.control.situation import Motion, Situation
 from piphen_ros.control.skills.handling import go_to_station, hover
 from piphen_ros.control.skills.steps import observe, rendezvous, wait_until, withdraw
+from piphen_ros.robot.description import FINGER_OVERHANG
 from piphen_ros.scene.objects import SceneObject
 from piphen_ros.scene.signals import Command
 from piphen_ros.scene.skills import Code, SkillFailed, SkillRequest
@@ -41,11 +42,12 @@ def place(robot: Situation, request: SkillRequest) -> Motion[str]:
     yield from rendezvous(robot, request)
     robot.begin("lower")
     yield from descent.slide(_GENTLE_FROM, speed=0.1)
-    yield from descent.slide(-_PRESS, speed=TOUCHDOWN_SPEED)
+    fingertips = -grip.item.bottom - FINGER_OVERHANG
+    yield from descent.slide(-min(_PRESS, fingertips - 0.002), speed=TOUCHDOWN_SPEED)
     robot.begin("release")
     robot.grip = None
     robot.tracker.put(item)
-    yield from [Command(joints={grip.arm.gripper: descent.grasp.opening - 0.08})] * 6
+    yield from [Command(joints={grip.arm.gripper: descent.grasp.parting})] * 6
     yield from descent.slide(item.top - descent.grasp.height + 0.022, PLAY / 2)
     yield from withdraw(robot)
 
