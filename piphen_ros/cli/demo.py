@@ -1,0 +1,106 @@
+"""`piphen demo`: start a simulated fleet, run a task and score it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from piphen_ros.scene.errors import PiphenError
+
+if TYPE_CHECKING:
+    from piphen_ros.brain.mission import Progress
+    from piphen_ros.fleet.config import Fleet
+    from piphen_ros.planning.task import Task
+    from piphen_ros.simulation.report import Report
+
+
+def demo(
+    task: Annotated[str, Option(metavar="T", help="table, tray or a task file.")] = "table",
+    robots: Annotated[int | None, Option(metavar="N", help="How many; 2 by default.")] = None,
+    seed: Annotated[int | None, Option(metavar="S", help="Picks the layout and the noise.")] = None,
+    backend: Annotated[str | None, Option(metavar="B", help="The simulator: mujoco.")] = None,
+    fleet: Annotated[Path | None, Option(metavar="F", help="Simulate this fleet file.")] = None,
+    lockstep: Annotated[bool, Option("--lockstep", help="No ROS: one process, flat out.")] = False,
+    report: Annotated[Path | None, Option(metavar="F", help="Write the scorecard as JSON.")] = None,
+    video: Annotated[Path | None, Option(metavar="F", help="Record an .mp4, .mkv or .mov.")] = None,
+    picture: Annotated[Path, Option(metavar="F", help="The final PNG.")] = Path("piphen-table.png"),
+    view: Annotated[bool, Option("--view", help="Watch in a window.")] = False,
+) -> None:
+    """Start a simulated fleet, run a task, and exit 0 if it is complete."""
+    from rich.console import Console
+
+    from piphen_ros.cli.progress import live_progress
+    from piphen_ros.cli.scorecard import print_picture, print_scorecard
+    from piphen_ros.nodes.scenario import simulated_fleet
+    from piphen_ros.planning.task import Task
+
+    goals = Task.find(task)
+    team = simulated_fleet(fleet, goals, robots, seed, backend)
+    goals.check(team.room, task)
+    outputs = {"Report": report, "Video": video, "Picture": picture}
+    for path in filter(None, outputs.values()):
+        _check_writable(path)
+
+    run = _in_lockstep if lockstep else _over_ros
+    how = "in lock-step" if lockstep else "over ROS 2"
+    with live_progress(f"Starting {', '.join(team.robots)} {how}") as show:
+        score = run(team, goals, show, video, picture, view)
+    if report:
+        report.write_text(score.model_dump_json(indent=2) + "\n", encoding="utf-8")
+    console = Console()
+    print_picture(console, picture)
+    print_scorecard(console, score)
+    for name, output in outputs.items():
+        if output:
+            typer.echo(f"{name}: {output}")
+    raise typer.Exit(0 if score.success else 1)
+
+
+def _check_writable(path: Path) -> None:
+    """Fail now, not after the run."""
+    try:
+        existed = path.exists()
+        path.open("ab").close()
+        if not existed:
+            path.unlink()
+    except OSError as error:
+        raise PiphenError(f"{path}: {error.strerror}; choose a file that you can write") from error
+
+
+def _over_ros(
+    fleet: Fleet,
+    task: Task,
+    show: Callable[[Progress], None],
+    video: Path | None,
+    picture: Path,
+    view: bool,
+) -> Report:
+    from piphen_ros.nodes.demo import run_over_ros
+
+    return run_over_ros(fleet, task, show, video=video, picture=picture, view=view).report
+
+
+def _in_lockstep(
+    fleet: Fleet,
+    task: Task,
+    show: Callable[[Progress], None],
+    video: Path | None,
+    picture: Path,
+    view: bool,
+) -> Report:
+    from threadpoolctl import threadpool_limits
+
+    from piphen_ros.simulation.lockstep import Lockstep
+
+    def each_step() -> None:
+        if progress := runner.brain.progress:
+            show(progress)
+
+    with threadpool_limits(1), Lockstep(fleet, video, view=view) as runner:
+        score = runner.run(task, each_step)
+        runner.stage.spectator.picture(picture)
+    return score

@@ -1,0 +1,22 @@
+"""`piphen task`: give a running fleet something to do."""
+
+from typing import Annotated
+
+import typer
+
+
+def task(
+    name: Annotated[
+        str, typer.Argument(metavar="NAME_OR_FILE", help="table, tray or a task file.")
+    ],
+) -> None:
+    """Send a task to the running brain and follow it. Ctrl-C cancels it."""
+    from piphen_ros.cli.progress import live_progress
+    from piphen_ros.nodes.client import Client
+    from piphen_ros.planning.task import Task
+
+    wanted = Task.find(name)
+    with Client() as client, live_progress("Looking for the brain") as show:
+        result = client.run(wanted, show)
+    typer.echo(f"{'Done' if result.success else 'Failed'}: {result.message}")
+    raise typer.Exit(0 if result.success else 1)

@@ -1,0 +1,100 @@
+"""The one list of a fleet's processes, for both `ros2 launch` and `piphen up`."""
+
+import json
+import os
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib.resources import files
+from pathlib import Path
+from typing import TypeAlias
+
+from piphen_ros.fleet.config import Fleet
+from piphen_ros.scene.errors import UnknownName
+from piphen_ros.scene.graph import BRAIN
+
+Parameters: TypeAlias = Mapping[str, str | float | bool]
+
+SIM, MICROBRAINS = "sim", "microbrains"
+LOCAL_ONLY = {
+    "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
+    "ROS_STATIC_PEERS": "",
+    "ROS_DISCOVERY_SERVER": "",
+}
+"""Keeps a simulation from finding robots on other machines."""
+SINGLE_THREADED = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "OPENCV_FOR_THREADS_NUM": "1",
+    "LP_NUM_THREADS": "0",  # Mesa's software renderer then draws on the calling thread.
+}
+"""Our arrays and images are small, so thread pools only take cores from the other nodes."""
+_PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
+
+
+@dataclass(frozen=True)
+class Process:
+    """One node's process.
+
+    Attributes:
+        name: What `--only` calls it: a robot's name, "brain", "microbrains" or "sim".
+        executable: Its name in the package, and its module in `piphen_ros.nodes`.
+        namespace: The node's namespace.
+        parameters: The node's parameters.
+        environment: Variables to set on top of the inherited ones.
+    """
+
+    name: str
+    executable: str
+    namespace: str
+    parameters: Parameters
+    environment: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def command(self) -> list[str]:
+        """The command line that starts it with this interpreter, and needs no ament index."""
+        command = [sys.executable, "-P", "-m", f"piphen_ros.nodes.{self.executable}"]
+        command += ["--ros-args", "-r", f"__ns:={self.namespace}"]
+        for name, value in self.parameters.items():
+            command += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
+        return command
+
+
+def processes(
+    fleet: Fleet, path: Path, only: str = "", parameters: Mapping[str, Parameters] | None = None
+) -> list[Process]:
+    """Everything that a fleet runs.
+
+    Args:
+        fleet: The fleet.
+        path: The file from which the nodes read it.
+        only: Keep just the process of this name.
+        parameters: Further node parameters, by process name.
+
+    Raises:
+        UnknownName: If no process is called `only`.
+    """
+    clock = {"use_sim_time": fleet.backend != "external"}
+    nodes: dict[str, tuple[str, str, Parameters]] = {}
+    if fleet.backend != "external":
+        nodes[SIM] = f"{fleet.backend}_backend", "/", {}
+    nodes |= {name: ("cerebellum", f"/{name}", clock) for name in fleet.robots}
+    nodes |= {BRAIN: ("brain", "/", clock), MICROBRAINS: ("microbrain_host", "/", {})}
+    if only and only not in nodes:
+        raise UnknownName("part of the fleet", only, nodes)
+    shared, extra = {"fleet": str(path.absolute())}, parameters or {}
+    return [
+        Process(
+            name, executable, space, {**shared, **own, **extra.get(name, {})}, _variables(fleet)
+        )
+        for name, (executable, space, own) in nodes.items()
+        if only in {"", name}
+    ]
+
+
+def _variables(fleet: Fleet) -> dict[str, str]:
+    variables = SINGLE_THREADED | ({} if fleet.backend == "external" else LOCAL_ONLY)
+    if not any(map(os.environ.get, _PROFILE_VARIABLES)):
+        variables[_PROFILE_VARIABLES[0]] = str(files("piphen_ros") / "nodes" / "fastdds.xml")
+    return variables

@@ -1,0 +1,72 @@
+"""The one table of topics. Nodes take their names from it, and so can a simulator's bridge."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+
+class Qos(Enum):
+    """How a topic is delivered."""
+
+    STREAM = auto()
+    """Every sample is useful, but none is worth waiting for."""
+    NEWEST = auto()
+    """Only the newest message matters."""
+    RELIABLE = auto()
+    """Nothing may be lost."""
+    LATCHED = auto()
+    """The last message also reaches those who join later."""
+
+
+class Direction(Enum):
+    """Which way a topic runs, as a backend sees it."""
+
+    FROM_BACKEND = auto()
+    TO_BACKEND = auto()
+    NONE = auto()
+
+
+@dataclass(frozen=True)
+class Topic:
+    """A topic. A name without a leading slash lies under `/<robot>/`."""
+
+    name: str
+    type: str
+    qos: Qos
+    direction: Direction = Direction.NONE
+
+    def of(self, robot: str) -> str:
+        """The full name."""
+        return self.name if self.name.startswith("/") else f"/{robot}/{self.name}"
+
+
+_FROM, _TO = Direction.FROM_BACKEND, Direction.TO_BACKEND
+
+COLOR = Topic("camera/color/image_raw", "sensor_msgs/msg/Image", Qos.NEWEST, _FROM)
+CAMERA_INFO = Topic("camera/color/camera_info", "sensor_msgs/msg/CameraInfo", Qos.NEWEST, _FROM)
+DEPTH = Topic("camera/aligned_depth_to_color/image_raw", "sensor_msgs/msg/Image", Qos.NEWEST, _FROM)
+JOINT_STATES = Topic("joint_states", "sensor_msgs/msg/JointState", Qos.STREAM, _FROM)
+ODOM = Topic("odom", "nav_msgs/msg/Odometry", Qos.STREAM, _FROM)
+JOINT_COMMAND = Topic("joint_command", "sensor_msgs/msg/JointState", Qos.NEWEST, _TO)
+CMD_VEL = Topic("cmd_vel", "geometry_msgs/msg/TwistStamped", Qos.NEWEST, _TO)
+BACKEND_TOPICS = (COLOR, CAMERA_INFO, DEPTH, JOINT_STATES, ODOM, JOINT_COMMAND, CMD_VEL)
+"""What a backend speaks for each robot."""
+
+SIGHTING = Topic("sighting", "piphen/msg/Sighting", Qos.NEWEST)
+GRAPH = Topic("graph", "piphen/msg/SemanticGraph", Qos.NEWEST)
+TF = Topic("tf", "tf2_msgs/msg/TFMessage", Qos.RELIABLE)
+TF_STATIC = Topic("tf_static", "tf2_msgs/msg/TFMessage", Qos.LATCHED)
+ROBOT_DESCRIPTION = Topic("robot_description", "std_msgs/msg/String", Qos.LATCHED)
+DIAGNOSTICS = Topic("diagnostics", "diagnostic_msgs/msg/DiagnosticArray", Qos.RELIABLE)
+
+CLOCK = Topic("/clock", "rosgraph_msgs/msg/Clock", Qos.NEWEST, _FROM)
+ESTOP = Topic("/estop", "std_msgs/msg/Bool", Qos.RELIABLE)
+WORLD = Topic("/brain/world", "piphen/msg/SemanticGraph", Qos.NEWEST)
+MARKERS = Topic("/brain/markers", "visualization_msgs/msg/MarkerArray", Qos.NEWEST)
+FLEET_TF = Topic("/tf", TF.type, TF.qos)
+FLEET_DIAGNOSTICS = Topic("/diagnostics", DIAGNOSTICS.type, DIAGNOSTICS.qos)
+
+RUN_SKILL = "/{robot}/run_skill"
+RELEASE = "/{robot}/release"
+RUN_TASK = "/brain/run_task"
+MICROBRAIN = "/microbrains/{name}"
+SIM_START, SIM_REPORT = "/sim/start", "/sim/report"

@@ -1,0 +1,122 @@
+"""The brain's node."""
+
+import sys
+from concurrent.futures import Future
+from functools import partial
+
+from rclpy.node import Node
+from tf2_msgs.msg import TFMessage
+
+from piphen import msg
+from piphen.action import RunTask
+from piphen_ros.brain.brain import Brain
+from piphen_ros.brain.mission import TaskResult
+from piphen_ros.fleet import topics
+from piphen_ros.nodes import actions, runtime, wiring
+from piphen_ros.nodes.convert import goals, transforms
+from piphen_ros.nodes.convert.graphs import decode_graph, encode_graph
+from piphen_ros.nodes.convert.markers import encode_markers
+from piphen_ros.nodes.link import RosLink
+from piphen_ros.planning.task import Task
+from piphen_ros.scene.errors import PiphenError
+from piphen_ros.scene.graph import BRAIN, GRAPH_PERIOD, SemanticGraph
+
+VIEWER_PERIOD = 0.5
+"""Markers and the fleet-wide transforms are published this often [s]."""
+
+
+class BrainNode(Node):
+    """Publishes the fused world, which is also its heartbeat, and serves tasks."""
+
+    def __init__(self) -> None:
+        super().__init__(BRAIN)
+        self._fleet = fleet = runtime.declare_fleet(self)
+        self._first_task: Task | None = None
+        if name := runtime.declare(self, "task", "", "A task to run once every robot is ready"):
+            self._first_task = Task.find(name)
+            self._first_task.check(fleet.room, name)
+        self._link = RosLink(self, fleet.robots)
+        self._brain = Brain(fleet, self._link)
+        self._news: dict[str, SemanticGraph] = {}
+
+        self._world = wiring.publisher(self, topics.WORLD)
+        self._markers = wiring.publisher(self, topics.MARKERS)
+        self._tf = wiring.publisher(self, topics.FLEET_TF)
+        self._diagnostics = wiring.publisher(self, topics.FLEET_DIAGNOSTICS)
+        self._inbox = wiring.Inbox(self)
+        for robot in fleet.robots:
+            self._inbox.listen(topics.GRAPH, robot, partial(self._on_graph, robot))
+        self._tasks = actions.Server(
+            self,
+            RunTask,
+            topics.RUN_TASK,
+            start=self._on_task,
+            cancel=self._brain.cancel,
+            encode=goals.encode_task_result,
+        )
+        self._timer = self.create_timer(GRAPH_PERIOD, self._step)
+        self.create_timer(VIEWER_PERIOD, self._show)
+        self.create_timer(wiring.DIAGNOSTICS_PERIOD, self._diagnose)
+
+    def close(self) -> None:
+        """End the task, which stops the robots."""
+        self._timer.cancel()
+        self._brain.cancel("the brain is shutting down")
+        self._link.close()
+
+    def _on_graph(self, robot: str, message: msg.SemanticGraph) -> None:
+        self._news[robot] = decode_graph(message, self._fleet, robot)
+
+    def _on_task(self, goal: RunTask.Goal) -> Future[TaskResult]:
+        try:
+            return self._run(goals.decode_task(goal))
+        except PiphenError as error:
+            return actions.resolved(TaskResult(False, str(error)))
+
+    def _run(self, task: Task) -> Future[TaskResult]:
+        outcome, log = self._brain.run(task), self.get_logger()
+        self._first_task = None
+        log.info(f"task {task.name!r} started")
+        outcome.add_done_callback(lambda _: log.info(f"task ended: {outcome.result().message}"))
+        return outcome
+
+    def _step(self) -> None:
+        now = runtime.now(self)
+        while self._news:
+            self._brain.hear(self._news.popitem()[1], now)
+        self._link.check()
+        self._world.publish(encode_graph(self._brain.step(now)))
+        if progress := self._brain.progress:
+            self._tasks.tell(goals.encode_progress(progress), now)
+        if self._first_task and not any(map(self._brain.team.trouble, self._fleet.robots)):
+            self._run(self._first_task)
+
+    def _show(self) -> None:
+        world = self._brain.team.world
+        if wiring.watched(self._markers):
+            self._markers.publish(encode_markers(world, self._fleet.room))
+        if wiring.watched(self._tf):
+            tree = []
+            for state in world.robots:
+                name, model = state.name, self._fleet.robots[state.name].model
+                tree += transforms.base_transforms(name, state.pose, None, world.stamp)
+                tree += transforms.joint_transforms(name, model, state.joints, world.stamp)
+                tree += transforms.fixed_transforms(name, model, world.stamp)
+            self._tf.publish(TFMessage(transforms=tree))
+
+    def _diagnose(self) -> None:
+        team, statuses = self._brain.team, [self._inbox.report(f"{BRAIN}: inputs")]
+        if wiring.watched(self._diagnostics):
+            for robot in self._fleet.robots:
+                values = {"skill": team.graphs[robot].intent.skill} if robot in team.graphs else {}
+                statuses.append(wiring.status(f"{robot}: health", team.trouble(robot), "", values))
+            self._diagnostics.publish(wiring.diagnostics(team.now, *statuses))
+
+
+def main() -> int:
+    """Run the node."""
+    return runtime.run(BrainNode)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

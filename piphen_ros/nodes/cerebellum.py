@@ -1,0 +1,200 @@
+"""One robot's lifecycle node. Its namespace names the robot."""
+
+import sys
+from concurrent.futures import Future
+from typing import Any
+
+from lifecycle_msgs.srv import ChangeState
+from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+from std_msgs.msg import Bool
+from std_srvs.srv import Trigger
+
+from piphen.action import RunSkill
+from piphen_ros.cerebellum.cerebellum import Cerebellum
+from piphen_ros.cerebellum.latch import Latch
+from piphen_ros.fleet import topics
+from piphen_ros.fleet.processes import SINGLE_THREADED, Process
+from piphen_ros.nodes import actions, children, runtime, wiring
+from piphen_ros.nodes.convert.goals import decode_request, encode_skill_result
+from piphen_ros.nodes.microbrain_client import MicroBrainClient
+from piphen_ros.nodes.robot_loop import RobotLoop
+from piphen_ros.perception.eye import Eye
+from piphen_ros.scene.errors import BadMessage, PiphenError
+from piphen_ros.scene.graph import EMERGENCY_STOP, GRAPH_PERIOD
+from piphen_ros.scene.signals import CONTROL_PERIOD
+from piphen_ros.scene.skills import Code, SkillResult
+
+_INACTIVE = "the cerebellum is not active"
+
+
+class CerebellumNode(LifecycleNode):
+    """Serves skills and the emergency stop, and keeps the robot's perception process alive."""
+
+    def __init__(self) -> None:
+        super().__init__("cerebellum")
+        self._fleet, self._robot = runtime.declare_fleet(self), runtime.robot_of(self)
+        autostart = runtime.declare(self, "autostart", True, "Configure and activate at once")
+        self._loop = RobotLoop(self, self._fleet, self._robot)
+        self._ask = MicroBrainClient(self, self._fleet)
+        self._active: Cerebellum | None = None
+        self._perception: children.Child | None = None
+        self._restarts = 0
+        physical = self._fleet.backend == "external"
+        self._latch = Latch.of(self._robot if physical else f"simulated/{self._robot}")
+
+        self._skills = actions.Server(
+            self,
+            RunSkill,
+            topics.RUN_SKILL.format(robot=self._robot),
+            start=self._start_skill,
+            cancel=self._cancel_skill,
+            encode=encode_skill_result,
+        )
+        wiring.subscription(self, topics.ESTOP, "", self._on_estop)
+        self.create_service(Trigger, topics.RELEASE.format(robot=self._robot), self._on_release)
+        self._diagnostics = wiring.publisher(self, topics.DIAGNOSTICS, self._robot)
+        self.create_timer(CONTROL_PERIOD, self._control)
+        self.create_timer(GRAPH_PERIOD, self._share)
+        self.create_timer(wiring.DIAGNOSTICS_PERIOD, self._supervise)
+        self._survive_invalid_transitions()
+
+        if self._latch.engaged:
+            self._warn_of_latch()
+        if autostart:
+            if self.trigger_configure() != TransitionCallbackReturn.SUCCESS:
+                raise PiphenError(f"{self._robot} could not be configured")
+            self.trigger_activate()
+
+    def on_configure(self, _: LifecycleState) -> TransitionCallbackReturn:
+        """Load the plugins, and start perception."""
+        try:
+            Eye(self._fleet, self._robot)  # A broken detector should fail here, not in the child.
+            self._loop.core = Cerebellum(self._fleet, self._robot, self._ask, self._latch)
+        except PiphenError as error:
+            self.get_logger().error(str(error))
+            return TransitionCallbackReturn.FAILURE
+        parameters = {"fleet": self.get_parameter("fleet").value}
+        process = Process(self._robot, "perception", f"/{self._robot}", parameters, SINGLE_THREADED)
+        self._perception = children.Child(process)
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_activate(self, _: LifecycleState) -> TransitionCallbackReturn:
+        """Start control, and accept skills."""
+        self._active = self._loop.core
+        if self._active:
+            self._loop.resume(self._active)
+        self.get_logger().info("active")
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_deactivate(self, _: LifecycleState) -> TransitionCallbackReturn:
+        """Stop the wheels and end the skill. The servos hold their last targets."""
+        self._halt("the cerebellum was deactivated")
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_cleanup(self, _: LifecycleState) -> TransitionCallbackReturn:
+        """Stop the robot, end perception and release the plugins."""
+        self.close()
+        return TransitionCallbackReturn.SUCCESS
+
+    on_shutdown = on_error = on_cleanup
+
+    def close(self) -> None:
+        """Leave the robot stopped, and nothing running."""
+        self._halt("the cerebellum is shutting down")
+        if self._perception:
+            children.stop([self._perception], patience=3.0)
+        self._loop.core = self._perception = None
+
+    def _halt(self, reason: str) -> None:
+        core, self._active = self._active, None
+        if core:
+            self._loop.stop_wheels()
+            core.cancel(reason)
+            core.guard.halt(core.robot)
+
+    def _control(self) -> None:
+        if self._active:
+            self._loop.control(self._active, runtime.now(self))
+
+    def _share(self) -> None:
+        if self._active:
+            self._loop.share(self._active)
+            robot = self._active.robot
+            self._skills.tell(RunSkill.Feedback(phase=robot.intent.phase), robot.now)
+
+    def _supervise(self) -> None:
+        trouble = ""
+        if self._perception and self._perception.status is not None:
+            trouble = f"{self._perception.obituary()}; restarting it"
+            self.get_logger().error(trouble)
+            self._perception = children.Child(self._perception.process)
+            self._restarts += 1
+        values = {"pid": self._perception and self._perception.pid, "restarts": self._restarts}
+        perception = wiring.status(f"{self._robot}: perception process", trouble, "", values)
+        now = runtime.now(self)
+        idle = EMERGENCY_STOP if self._latch.engaged else "" if self._active else _INACTIVE
+        self._diagnostics.publish(
+            wiring.diagnostics(now, *self._loop.report(now, idle), perception)
+        )
+
+    def _start_skill(self, goal: RunSkill.Goal) -> Future[SkillResult]:
+        if self._active is None:
+            return actions.resolved(SkillResult(Code.STOPPED, _INACTIVE))
+        try:
+            return self._active.run(decode_request(goal, self._fleet.robots))
+        except BadMessage as error:
+            self._active.cancel("a newer goal took over")
+            return actions.resolved(SkillResult(Code.INVALID, str(error)))
+
+    def _cancel_skill(self) -> None:
+        if self._active:
+            self._active.cancel()
+
+    def _on_estop(self, message: Bool) -> None:
+        if not message.data or self._latch.engaged:
+            return
+        if self._active:
+            self._loop.stop_wheels()  # Before the latch touches the disk, which may be slow.
+        try:
+            self._latch.engage()
+        except OSError as error:
+            self.get_logger().error(f"the emergency stop will not survive a restart: {error}")
+        self._control()
+        self._warn_of_latch()
+
+    def _on_release(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        try:
+            self._latch.release()
+        except OSError as error:
+            response.message = f"still stopped: {error}"
+        else:
+            response.success, response.message = True, "released"
+        return response
+
+    def _warn_of_latch(self) -> None:
+        service = topics.RELEASE.format(robot=self._robot)
+        self.get_logger().warning(f"{EMERGENCY_STOP} is engaged; call {service} to release it")
+
+    def _survive_invalid_transitions(self) -> None:
+        """Answer one with a failure. rclpy would raise it out of the executor instead."""
+        service = next(service for service in self.services if service.srv_type is ChangeState)
+        change_state = service.callback
+
+        def guarded(request: ChangeState.Request, response: ChangeState.Response) -> Any:
+            try:
+                return change_state(request, response)
+            except rclpy_implementation.RCLError:
+                self.get_logger().warning(f"transition {request.transition.id} is not available")
+                return ChangeState.Response(success=False)
+
+        service.callback = guarded
+
+
+def main() -> int:
+    """Run the node."""
+    return runtime.run(CerebellumNode)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,91 @@
+"""The goals, feedback and results of the two actions."""
+
+from collections.abc import Collection
+
+from piphen.action import RunSkill, RunTask
+from piphen_ros.brain.mission import Progress, TaskResult
+from piphen_ros.nodes.convert import basics
+from piphen_ros.planning.task import Task, shipped_tasks
+from piphen_ros.scene.errors import BadMessage, UnknownName
+from piphen_ros.scene.skills import Code, SkillRequest, SkillResult
+
+_VERBATIM = ("skill", "object_id", "label", "color", "arm", "token", "supervised")
+
+
+def encode_request(request: SkillRequest) -> RunSkill.Goal:
+    """A goal for one robot."""
+    fields = {name: getattr(request, name) for name in _VERBATIM}
+    goal = RunSkill.Goal(yaw=float(request.yaw), partners=list(request.partners), **fields)
+    basics.set_vector(goal.position, request.position)
+    return goal
+
+
+def decode_request(goal: RunSkill.Goal, robots: Collection[str]) -> SkillRequest:
+    """A goal whose partners are all among `robots`."""
+    if unknown := [name for name in goal.partners if name not in robots]:
+        raise BadMessage(str(UnknownName("partner", unknown[0], robots)))
+    return SkillRequest(
+        position=basics.decode_vector("position", goal.position),
+        yaw=basics.finite("yaw", [goal.yaw])[0],
+        partners=tuple(goal.partners),
+        **{name: getattr(goal, name) for name in _VERBATIM},
+    )
+
+
+def encode_skill_result(result: SkillResult) -> RunSkill.Result:
+    """How a skill ended."""
+    return RunSkill.Result(success=result.success, code=result.code.value, message=result.message)
+
+
+def decode_skill_result(message: RunSkill.Result) -> SkillResult:
+    """How a skill ended. A code that we do not know counts as a crash."""
+    try:
+        return SkillResult(Code(message.code), message.message)
+    except ValueError:
+        return SkillResult(Code.CRASHED, f"unknown code {message.code!r:.40}: {message.message}")
+
+
+def encode_task(task: Task) -> RunTask.Goal:
+    """A task as JSON, which is also YAML."""
+    return RunTask.Goal(task=task.model_dump_json())
+
+
+def decode_task(goal: RunTask.Goal) -> Task:
+    """A shipped task, or the text of one. The goal can never name a file on this machine."""
+    if goal.task in shipped_tasks():
+        return Task.find(goal.task)
+    if ":" not in goal.task:
+        choices = ", ".join(shipped_tasks())
+        raise BadMessage(f"unknown task {goal.task!r:.80}; send a task file's text, or: {choices}")
+    return Task.parse(goal.task, "task")
+
+
+def encode_progress(progress: Progress) -> RunTask.Feedback:
+    """How far a task has come."""
+    return RunTask.Feedback(
+        subtasks_done=progress.done,
+        subtasks=progress.subtasks,
+        activities=list(progress.activities),
+    )
+
+
+def decode_progress(message: RunTask.Feedback) -> Progress:
+    """How far a task has come."""
+    return Progress(message.subtasks_done, message.subtasks, tuple(message.activities))
+
+
+def encode_task_result(result: TaskResult) -> RunTask.Result:
+    """How a task ended."""
+    return RunTask.Result(
+        success=result.success,
+        message=result.message,
+        subtasks_done=result.done,
+        subtasks=result.subtasks,
+        failures=list(result.failures),
+    )
+
+
+def decode_task_result(message: RunTask.Result) -> TaskResult:
+    """How a task ended."""
+    counts = message.subtasks_done, message.subtasks
+    return TaskResult(message.success, message.message, *counts, tuple(message.failures))

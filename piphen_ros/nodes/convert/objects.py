@@ -1,0 +1,87 @@
+"""Objects, and the sightings that carry them from perception to control."""
+
+from array import array
+from collections.abc import Sequence
+
+import numpy as np
+
+from piphen import msg
+from piphen_ros.nodes.convert import basics
+from piphen_ros.robot.description import BASE_LINK
+from piphen_ros.scene.errors import BadMessage
+from piphen_ros.scene.graph import MAX_OBJECTS
+from piphen_ros.scene.objects import SceneObject
+from piphen_ros.scene.signals import RELIEF_SIDE, Sighting
+
+_AMOUNTS = ("confidence", "cavity", "mass", "mass_sigma", "position_sigma")
+
+
+def encode_object(item: SceneObject) -> msg.SceneObject:
+    """One object."""
+    message = msg.SceneObject(
+        id=item.id,
+        label=item.label,
+        color=item.color,
+        round=bool(item.round),
+        **{name: float(getattr(item, name)) for name in _AMOUNTS},
+    )
+    basics.set_pose(message.pose, item.position, item.yaw)
+    basics.set_vector(message.velocity, item.velocity)
+    basics.set_vector(message.size, item.size)
+    basics.set_time(message.last_seen, item.last_seen)
+    return message
+
+
+def decode_objects(messages: Sequence[msg.SceneObject]) -> tuple[SceneObject, ...]:
+    """At most MAX_OBJECTS objects."""
+    basics.at_most("objects", messages, MAX_OBJECTS)
+    return tuple(_decode_object(f"objects[{i}]", message) for i, message in enumerate(messages))
+
+
+def _decode_object(field: str, message: msg.SceneObject) -> SceneObject:
+    size = basics.decode_vector(f"{field}.size", message.size)
+    amounts = {name: getattr(message, name) for name in _AMOUNTS}
+    for name, amount in (*amounts.items(), ("size", min(size))):
+        if not 0 <= amount < basics.LARGEST:
+            raise BadMessage(f"{field}.{name} holds {amount}; send a finite amount, 0 or more")
+    return SceneObject(
+        id=message.id,
+        label=message.label,
+        color=message.color,
+        position=basics.decode_vector(f"{field}.pose.position", message.pose.position),
+        yaw=basics.decode_yaw(f"{field}.pose.orientation", message.pose.orientation),
+        velocity=basics.decode_vector(f"{field}.velocity", message.velocity),
+        size=size,
+        round=message.round,
+        last_seen=basics.decode_time(message.last_seen),
+        **amounts,
+    )
+
+
+def encode_sighting(sighting: Sighting, robot: str) -> msg.Sighting:
+    """What one frame showed."""
+    message = msg.Sighting(
+        objects=[encode_object(item) for item in sighting.objects],
+        surface_height=float(sighting.surface_height),
+    )
+    basics.set_header(message.header, sighting.stamp, basics.frame_of(robot, BASE_LINK))
+    message.edges = array("f", sighting.edges.astype(np.float32).tobytes())
+    message.relief = array("B", sighting.relief.tobytes())
+    return message
+
+
+def decode_sighting(message: msg.Sighting, robot: str) -> Sighting:
+    """What one of this robot's frames showed."""
+    basics.expect_frame(message.header, basics.frame_of(robot, BASE_LINK))
+    if len(message.relief) != RELIEF_SIDE**2:
+        raise BadMessage(f"relief has {len(message.relief)} cells; send {RELIEF_SIDE**2}")
+    edges = np.array(basics.finite("edges", message.edges))
+    if len(edges) % 3 or (edges[2::3] <= 0).any():
+        raise BadMessage("edges must repeat x, y and a sigma above 0")
+    return Sighting(
+        basics.decode_time(message.header.stamp),
+        decode_objects(message.objects),
+        edges.reshape(-1, 3),
+        basics.finite("surface_height", [message.surface_height])[0],
+        np.frombuffer(message.relief, np.uint8).reshape(RELIEF_SIDE, RELIEF_SIDE),
+    )

@@ -1,0 +1,114 @@
+"""A simulated fleet over ROS, in real processes: start it, run one task and score it."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from std_srvs.srv import Trigger
+
+from piphen import msg
+from piphen_ros.brain.mission import Progress
+from piphen_ros.fleet import topics
+from piphen_ros.fleet.config import Fleet
+from piphen_ros.fleet.processes import LOCAL_ONLY, SIM, Parameters, Process, processes
+from piphen_ros.nodes import wiring
+from piphen_ros.nodes.children import Child, peak_memory
+from piphen_ros.nodes.client import Client
+from piphen_ros.nodes.supervisor import ProcessDied, started
+from piphen_ros.planning.task import Task
+from piphen_ros.scene.errors import PiphenError
+from piphen_ros.simulation.report import Report
+
+START_PATIENCE = 120.0
+
+
+@dataclass(frozen=True)
+class RosRun:
+    """The outcome of a run.
+
+    Attributes:
+        report: The referee's scorecard, with the brain's own account.
+        peak_memory: Summed over the fleet's processes and the caller's [bytes]. Libraries that
+            they share count once for each, so it is an upper bound.
+    """
+
+    report: Report
+    peak_memory: int
+
+
+def run_over_ros(
+    fleet: Fleet,
+    task: Task,
+    show: Callable[[Progress], None] = lambda _: None,
+    *,
+    video: Path | None = None,
+    picture: Path | None = None,
+    view: bool = False,
+    real_time_factor: float = 1.0,
+) -> RosRun:
+    """Run a task on a simulated fleet. However this call ends, its processes end with it.
+
+    Args:
+        fleet: A fleet with a simulator as its backend.
+        task: What it should do.
+        show: Told of the progress a few times a second.
+        video: Where to record the run.
+        picture: Where to save a PNG of the table at the end.
+        view: Whether to open a window.
+        real_time_factor: The simulator's top speed.
+
+    Raises:
+        DomainInUse: If another fleet is running.
+        ProcessDied: If a node's process ends early.
+    """
+    if fleet.backend == "external":
+        raise PiphenError("backend: only a simulated fleet can be scored; write `backend: mujoco`")
+    files = {"video": video, "picture": picture}
+    options = {name: str(path.absolute()) for name, path in files.items() if path}
+    with TemporaryDirectory(prefix="piphen-") as temporary:
+        folder = Path(temporary)
+        simulator = {**options, "view": view, "real_time_factor": float(real_time_factor)}
+        wanted = _prepare(fleet, task, folder, simulator)
+        with started(fleet, wanted, folder) as children, Client(LOCAL_ONLY) as client:
+            client.watch = partial(_require_all, children)
+            _await_robots(client, fleet)
+            client.call(Trigger, topics.SIM_START)
+            result = client.run(task, show)
+            answer = client.call(Trigger, topics.SIM_REPORT)
+            memory = peak_memory(os.getpid())
+    if not answer.success:
+        raise PiphenError(answer.message)
+    report = Report.model_validate_json(answer.message)
+    report.brain_message, report.brain_failures = result.message, list(result.failures)
+    return RosRun(report, memory)
+
+
+def _prepare(fleet: Fleet, task: Task, folder: Path, simulator: Parameters) -> list[Process]:
+    """The folder is also the nodes' ROS_HOME, so that no emergency stop outlives the run."""
+    fleet_file, task_file = folder / "fleet.yaml", folder / "task.yaml"
+    fleet_file.write_text(fleet.model_dump_json(), encoding="utf-8")
+    task_file.write_text(task.model_dump_json(), encoding="utf-8")
+    wanted = processes(fleet, fleet_file, parameters={SIM: {**simulator, "task": str(task_file)}})
+    return [replace(p, environment={**p.environment, "ROS_HOME": str(folder)}) for p in wanted]
+
+
+def _require_all(children: Sequence[Child]) -> None:
+    if dead := [child.obituary() for child in children if child.status is not None]:
+        raise ProcessDied("\n".join(dead))
+
+
+def _await_robots(client: Client, fleet: Fleet) -> None:
+    """Wait until the brain hears every robot, and none reports a fault."""
+    troubles = dict.fromkeys(fleet.robots, "silent")
+
+    def note(world: msg.SemanticGraph) -> None:
+        troubles.update({state.name: state.fault for state in world.robots})
+
+    listener = wiring.subscription(client.node, topics.WORLD, "", note)
+    if not client.wait(lambda: not any(troubles.values()), START_PATIENCE):
+        reasons = "; ".join(f"{name}: {trouble}" for name, trouble in troubles.items() if trouble)
+        raise PiphenError(f"the fleet was not ready after {START_PATIENCE:.0f} s ({reasons})")
+    client.node.destroy_subscription(listener)

@@ -1,0 +1,52 @@
+"""Keeping a simulation away from robots that are already running."""
+
+import os
+import time
+from collections.abc import Iterable
+
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+
+from piphen_ros.fleet import topics
+from piphen_ros.nodes import wiring
+from piphen_ros.scene.errors import PiphenError
+
+_LISTEN = 1.5
+"""Discovery on one machine is usually done in a third of this [s]."""
+
+
+class DomainInUse(PiphenError):
+    """A robot, a simulator or a brain is already at work here."""
+
+    def __init__(self, topic: str) -> None:
+        domain = int(os.environ.get("ROS_DOMAIN_ID") or 0)
+        super().__init__(
+            f"{topic} is already published in ROS domain {domain}, so a simulation could command "
+            f"another fleet's robots; stop that fleet, or set ROS_DOMAIN_ID={(domain + 1) % 101}"
+        )
+
+
+def ensure_alone(node: Node, robots: Iterable[str]) -> None:
+    """Listen for another fleet. Call it before the node joins an executor or starts the clock.
+
+    Raises:
+        DomainInUse: If these robots have a backend already, or a brain is running. The
+            simulation's own brain may exist by now, but it says nothing before the clock starts.
+    """
+    sensors = [t for t in topics.BACKEND_TOPICS if t.direction is topics.Direction.FROM_BACKEND]
+    names = [*(topic.of(robot) for robot in robots for topic in sensors), topics.CLOCK.name]
+    heartbeats: list[bytes] = []
+    listener = wiring.subscription(node, topics.WORLD, "", heartbeats.append, raw=True)
+    executor, deadline = SingleThreadedExecutor(context=node.context), time.monotonic() + _LISTEN
+    executor.add_node(node)
+    try:
+        while time.monotonic() < deadline:
+            executor.spin_once(0.1)
+            if heartbeats:
+                raise DomainInUse(topics.WORLD.name)
+            if taken := next(filter(node.count_publishers, names), None):
+                raise DomainInUse(taken)
+    finally:
+        executor.remove_node(node)
+        executor.shutdown()
+        node.destroy_subscription(listener)

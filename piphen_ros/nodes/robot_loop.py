@@ -1,0 +1,143 @@
+"""A cerebellum's control loop on its topics."""
+
+from dataclasses import replace
+from functools import partial
+
+from diagnostic_msgs.msg import DiagnosticStatus
+from nav_msgs.msg import Odometry as OdometryMessage
+from rclpy.node import Node
+from sensor_msgs.msg import JointState
+from std_msgs.msg import String
+from tf2_msgs.msg import TFMessage
+
+from piphen import msg
+from piphen_ros.cerebellum.cerebellum import Cerebellum
+from piphen_ros.fleet import topics
+from piphen_ros.fleet.config import Fleet
+from piphen_ros.nodes import runtime, wiring
+from piphen_ros.nodes.convert import body, transforms
+from piphen_ros.nodes.convert.graphs import decode_graph, encode_graph
+from piphen_ros.nodes.convert.objects import decode_sighting
+from piphen_ros.robot.urdf import to_urdf
+from piphen_ros.scene.errors import BadMessage
+from piphen_ros.scene.pose import Twist2
+from piphen_ros.scene.signals import CONTROL_PERIOD, JointReading, Odometry
+
+_CLOCK_SKEW = 1.0
+"""A frame from further in the future would hide a camera that has stopped [s]."""
+
+
+class RobotLoop:
+    """Feeds the core from the robot's topics, and publishes what it decides.
+
+    Whatever expires is dated by the control step that takes it in. So no sender's clock is
+    trusted, and messages that queued up behind a slow step are not mistaken for silence.
+
+    Attributes:
+        core: The cerebellum, while the node is configured.
+    """
+
+    def __init__(self, node: Node, fleet: Fleet, name: str) -> None:
+        self._node, self._fleet, self._name = node, fleet, name
+        self._model = fleet.robot(name).model
+        self.core: Cerebellum | None = None
+        self._joints: JointReading | None = None
+        self._odometry: Odometry | None = None
+        self._brain_spoke = self._driving = False
+        self._steps, self._counted_since, self._fault = 0, 0.0, ""
+
+        self._out = {
+            topic: wiring.publisher(node, topic, name)
+            for topic in (
+                *(topics.CMD_VEL, topics.JOINT_COMMAND, topics.GRAPH),
+                *(topics.TF, topics.TF_STATIC, topics.ROBOT_DESCRIPTION),
+            )
+        }
+        fixed = transforms.fixed_transforms(name, self._model, runtime.now(node))
+        self._out[topics.TF_STATIC].publish(TFMessage(transforms=fixed))
+        self._out[topics.ROBOT_DESCRIPTION].publish(String(data=to_urdf(name, self._model)))
+
+        self._inbox = wiring.Inbox(node)
+        self._inbox.listen(topics.JOINT_STATES, name, self._on_joints)
+        self._inbox.listen(topics.ODOM, name, self._on_odometry)
+        self._inbox.listen(topics.SIGHTING, name, self._on_sighting)
+        for mate in fleet.robots.keys() - {name}:
+            self._inbox.listen(topics.GRAPH, mate, partial(self._on_graph, mate), steady=False)
+        wiring.subscription(node, topics.WORLD, "", self._on_heartbeat, raw=True)
+
+    def control(self, core: Cerebellum, now: float) -> None:
+        """Take one control step, and send its command."""
+        if self._joints:
+            core.feel(replace(self._joints, stamp=now))
+        if self._odometry:
+            core.robot.odometry = replace(self._odometry, stamp=now)
+        if self._brain_spoke:
+            core.hear_brain(now)
+        self._forget_news()
+        command = core.step(now)
+        self._steps += 1
+        self._driving = True
+        self._out[topics.CMD_VEL].publish(body.encode_velocity(command.twist, self._name, now))
+        if command.joints:
+            self._out[topics.JOINT_COMMAND].publish(body.encode_targets(command.joints, now))
+
+    def stop_wheels(self) -> None:
+        """Command zero velocity, unless the wheels were never ours to command."""
+        if self._driving:
+            stop = body.encode_velocity(Twist2(), self._name, runtime.now(self._node))
+            self._out[topics.CMD_VEL].publish(stop)
+
+    def resume(self, core: Cerebellum) -> None:
+        """Prepare for control after a pause, in which someone may have moved the arms."""
+        self._forget_news()
+        core.robot.targets = {}
+
+    def share(self, core: Cerebellum) -> None:
+        """Publish the graph and the moving transforms, once the joints are known."""
+        graph, robot = core.graph(), core.robot
+        self._fault = graph.robots[0].fault
+        if not robot.joints.positions:
+            return
+        self._out[topics.GRAPH].publish(encode_graph(graph))
+        if wiring.watched(self._out[topics.TF]):
+            name, joints = self._name, robot.joints.positions
+            tree = transforms.base_transforms(name, robot.pose, robot.odometry.pose, robot.now)
+            tree += transforms.joint_transforms(name, self._model, joints, robot.now)
+            self._out[topics.TF].publish(TFMessage(transforms=tree))
+
+    def report(self, now: float, idle: str) -> list[DiagnosticStatus]:
+        """The health of the inputs and of control. `idle` says why control is off, if it is."""
+        rate = self._steps / max(now - self._counted_since, CONTROL_PERIOD)
+        self._steps, self._counted_since = 0, now
+        guard = self.core.guard.interventions if self.core else {}
+        values = {"rate [Hz]": f"{rate:.1f}"} | {f"guard: {k}": str(n) for k, n in guard.items()}
+        slow = f"control runs at {rate:.0f} Hz" if rate * CONTROL_PERIOD < 0.8 else ""
+        return [
+            wiring.status(f"{self._name}: control", idle or self._fault, slow, values),
+            self._inbox.report(f"{self._name}: inputs"),
+        ]
+
+    def _forget_news(self) -> None:
+        self._joints, self._odometry, self._brain_spoke = None, None, False
+
+    def _on_joints(self, message: JointState) -> None:
+        self._joints = body.decode_joints(message, self._model.joints)
+
+    def _on_odometry(self, message: OdometryMessage) -> None:
+        self._odometry = body.decode_odometry(message, self._name)
+        if self.core:
+            self.core.roll(self._odometry)  # With the sender's stamp, by which frames look it up.
+
+    def _on_sighting(self, message: msg.Sighting) -> None:
+        sighting = decode_sighting(message, self._name)
+        if (ahead := sighting.stamp - runtime.now(self._node)) > _CLOCK_SKEW:
+            raise BadMessage(f"its stamp is {ahead:.1f} s ahead; give the camera this node's clock")
+        if self.core:
+            self.core.see(sighting)
+
+    def _on_graph(self, mate: str, message: msg.SemanticGraph) -> None:
+        if self.core:
+            self.core.hear(decode_graph(message, self._fleet, mate), runtime.now(self._node))
+
+    def _on_heartbeat(self, _: bytes) -> None:
+        self._brain_spoke = True

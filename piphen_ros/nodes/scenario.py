@@ -1,0 +1,44 @@
+"""Choosing the simulated fleet, for both `piphen demo` and `sim.launch.py`."""
+
+import json
+from pathlib import Path
+from typing import Literal
+
+from piphen_ros.fleet.config import Fleet
+from piphen_ros.fleet.demo import demo_fleet
+from piphen_ros.planning.task import Task
+from piphen_ros.scene.errors import BadFile, PiphenError
+
+
+def simulated_fleet(
+    file: Path | None,
+    task: Task | None = None,
+    robots: int | None = None,
+    seed: int | None = None,
+    backend: str | None = None,
+) -> Fleet:
+    """The fleet in a file, or else the demo's, with a tray on its table if the task needs one.
+
+    `seed` and `backend` replace the fleet's own.
+
+    Raises:
+        PiphenError: If the choices conflict, or the fleet is not a simulated one.
+    """
+    if file is None:
+        named = [s.label for g in task.goals for s in (g.what, g.onto) if s] if task else []
+        world: Literal["table", "tray"] = "tray" if "tray" in named else "table"
+        fleet = demo_fleet(2 if robots is None else robots, world=world)
+    elif robots is None:
+        fleet = Fleet.load(file)
+    else:
+        raise PiphenError(f"{file} lists its own robots; give a fleet file or a number, not both")
+    settings = fleet.model_dump()
+    settings["backend"] = backend or fleet.backend
+    settings["simulation"]["seed"] = fleet.simulation.seed if seed is None else seed
+    fleet = Fleet.parse(json.dumps(settings, ensure_ascii=False), "options")
+    if fleet.backend == "external":
+        raise BadFile(
+            f"{file or 'options'}: backend: `external` has no simulator; "
+            "choose `mujoco`, or start real robots with `piphen up`"
+        )
+    return fleet
