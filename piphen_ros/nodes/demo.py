@@ -70,7 +70,11 @@ def run_over_ros(
     options = {name: str(path.absolute()) for name, path in files.items() if path}
     with TemporaryDirectory(prefix="piphen-") as temporary:
         folder = Path(temporary)
-        simulator = {**options, "view": view, "real_time_factor": float(real_time_factor)}
+        simulator: Parameters = {
+            **options,
+            "view": view,
+            "real_time_factor": float(real_time_factor),
+        }
         wanted = _prepare(fleet, task, folder, simulator)
         with started(fleet, wanted, folder) as children, Client(LOCAL_ONLY) as client:
             client.watch = partial(_require_all, children)

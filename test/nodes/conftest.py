@@ -1,0 +1,78 @@
+"""Real node processes, each test in a ROS domain of its own."""
+
+import itertools
+import os
+import signal
+from pathlib import Path
+
+import pytest
+from rclpy.action import ActionClient
+
+from piphen.action import RunSkill
+from piphen_ros.fleet import topics
+from piphen_ros.fleet.config import Fleet
+from piphen_ros.fleet.processes import LOCAL_ONLY, processes
+from piphen_ros.nodes import children, wiring
+from piphen_ros.nodes.client import Client
+from piphen_ros.nodes.convert.goals import encode_request
+
+PATIENCE = 60
+_domains = itertools.count(os.getpid())
+
+
+class Rig:
+    """A one-robot fleet, and a client to prod it with."""
+
+    def __init__(self, path, client):
+        self.path, self.client, self.fleet = path, client, Fleet.load(path)
+        self.children = {}
+        self._skills = ActionClient(client.node, RunSkill, "/robot1/run_skill")
+
+    def start(self, *names):
+        for name in names:
+            self.children[name] = children.Child(*processes(self.fleet, self.path, name))
+
+    def kill(self, name):
+        """SIGKILL for the process alone, not for its group."""
+        os.kill(self.children[name].pid, signal.SIGKILL)
+        self.until(lambda: self.children[name].status is not None)
+
+    def until(self, condition):
+        assert self.client.wait(condition, PATIENCE)
+
+    def record(self, topic):
+        messages = []
+        wiring.subscription(self.client.node, topic, "robot1", messages.append)
+        return messages
+
+    def await_fault(self, fault):
+        graphs = self.record(topics.GRAPH)
+        self.until(lambda: graphs and graphs[-1].robots[0].fault == fault)
+
+    def send(self, request):
+        """Returns the goal's handle, and the future of its result."""
+        self.until(self._skills.server_is_ready)
+        answer = self._skills.send_goal_async(encode_request(request))
+        self.until(answer.done)
+        return answer.result(), answer.result().get_result_async()
+
+    def result(self, future):
+        self.until(future.done)
+        return future.result().result
+
+
+@pytest.fixture
+def one_cup(monkeypatch, tmp_path):
+    """A fleet file, in an environment that keeps its nodes to themselves."""
+    own = {"ROS_DOMAIN_ID": str(70 + next(_domains) % 20), "ROS_HOME": str(tmp_path)}
+    for name, value in (LOCAL_ONLY | own).items():
+        monkeypatch.setenv(name, value)
+    return Path(__file__).with_name("one_cup.yaml")
+
+
+@pytest.fixture
+def rig(one_cup):
+    with Client() as client:
+        rig = Rig(one_cup, client)
+        yield rig
+        children.stop(rig.children.values())
