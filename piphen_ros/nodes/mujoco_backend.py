@@ -1,7 +1,9 @@
 """The MuJoCo backend's node: simulated robots on the topics that real ones would use."""
 
+import math
 import os
 import sys
+import time
 from pathlib import Path
 
 from geometry_msgs.msg import TwistStamped
@@ -28,6 +30,10 @@ from piphen_ros.scene.signals import CONTROL_PERIOD, Frame
 from piphen_ros.simulation.stage import Stage
 
 _FACTOR = "real_time_factor"
+_LAG = (1.5 * CONTROL_PERIOD, 10 * CONTROL_PERIOD)
+"""A controller this far behind the clock is short of processor time; further, it is off [s]."""
+_LAG_PATIENCE = 0.5
+"""The clock waits for it no longer than this, on the wall clock [s]."""
 
 
 class Driver:
@@ -40,9 +46,19 @@ class Driver:
         camera = topics.COLOR, topics.DEPTH, topics.CAMERA_INFO
         self._camera = [wiring.publisher(node, topic, name) for topic in camera]
         self._diagnostics = wiring.publisher(node, topics.DIAGNOSTICS, name)
+        self._last_stamp = self._last_heard = -math.inf
         self._inbox = wiring.Inbox(node)
         self._inbox.listen(topics.CMD_VEL, name, self._on_velocity, steady=False)
         self._inbox.listen(topics.JOINT_COMMAND, name, self._on_targets, steady=False)
+
+    def lags(self, now: float) -> bool:
+        """Whether the robot's controller is worth waiting for.
+
+        A real robot has a processor of its own. Here they all share ours, and a busy machine
+        should slow the clock instead of costing them control steps.
+        """
+        recent = time.monotonic() - self._last_heard < _LAG_PATIENCE
+        return recent and _LAG[0] < now - self._last_stamp < _LAG[1]
 
     def publish_body(self) -> None:
         """Send the joints and the odometry."""
@@ -66,6 +82,8 @@ class Driver:
     def _on_targets(self, message: JointState) -> None:
         if targets := body.decode_targets(message, self._joints):
             self._body.move(targets)
+        self._last_stamp = basics.decode_time(message.header.stamp)
+        self._last_heard = time.monotonic()
 
 
 class MujocoBackendNode(Node):
@@ -107,10 +125,10 @@ class MujocoBackendNode(Node):
 
     def _step(self) -> None:
         """Images come last, so that the robots work out their commands during the rendering."""
-        if self._timer.is_canceled():
+        simulator, tick = self._stage.simulator, ClockMessage()
+        if self._timer.is_canceled() or any(d.lags(simulator.time) for d in self._drivers.values()):
             return
         self._stage.step()
-        simulator, tick = self._stage.simulator, ClockMessage()
         for driver in self._drivers.values():
             driver.publish_body()
         basics.set_time(tick.clock, simulator.time)

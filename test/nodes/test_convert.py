@@ -127,7 +127,7 @@ def test_a_sighting_survives_unless_it_is_cut_short():
     message = wire(encode_sighting(sighting, "a"))
     back = decode_sighting(message, "a")
     assert (back.objects, back.edges.tolist(), back.relief[3, 5]) == ((CUP,), [[1, 2, 0.5]], 7)
-    message.relief.pop()
+    message.relief = message.relief[1:]
     with pytest.raises(BadMessage, match="relief"):
         decode_sighting(message, "a")
 
