@@ -59,7 +59,7 @@ class Agenda:
     @property
     def done(self) -> int:
         """How many subtasks are finished."""
-        waiting = {work.item.id for work in (*self._open, *self.jobs.values())}
+        waiting = {m.item.id for m in self._open} | {job.item.id for job in self.jobs.values()}
         subtasks = self.plan.subtasks
         return sum(bool(s.item and not s.problem and s.item.id not in waiting) for s in subtasks)
 
@@ -154,7 +154,7 @@ class Agenda:
 
     def _stand(self, robot: str, item: SceneObject) -> Vec2 | None:
         station = next(iter(self._team.stations(robot, item).values()), None)
-        return station and station.space[:2]
+        return station.space[:2] if station else None
 
     def _availability(self, robot: str) -> Availability:
         here = self._team.graphs[robot].robots[0].pose[:2]

@@ -36,7 +36,7 @@ class TaskResult:
 
 
 class Mission:
-    """Surveys the surfaces, works through the agenda, and searches once more for what is missing."""
+    """Surveys the surfaces, works through the agenda, then searches for what is missing."""
 
     def __init__(self, team: Team, task: Task) -> None:
         self._team, self.task = team, task
@@ -89,9 +89,10 @@ class Mission:
         """The report, for a task that ran to its end or was cut short for the given reason."""
         progress, subtasks = self.progress, self._agenda.plan.subtasks
         failures = [f"{subtask.name}: {subtask.problem}" for subtask in subtasks if subtask.problem]
-        for robot in self._workers:
-            if not interruption and (held := self._team.held_by(robot)):
-                failures.append(f"{held.name}: {robot} found nowhere to put it down")
+        if interruption:  # The plan is out of date, and so are its verdicts.
+            failures = []
+        held = ((robot, self._team.held_by(robot)) for robot in self._workers)
+        failures += [f"{item.name}: still held by {robot}" for robot, item in held if item]
         summary = f"{progress.done} of {progress.subtasks} done"
         message = "; ".join(filter(None, [interruption, summary, *failures]))
         success = not interruption and not failures

@@ -138,8 +138,7 @@ class Worker:
             while not (outcome.done() or self._views or self._agenda.next_move(self._name)):
                 self._check_health()
                 yield
-        else:
-            yield
+        yield
 
     def _reserve(self, space: Footprint, ready: Callable[[], bool] = lambda: True) -> Script[None]:
         """Wait for a space. Meanwhile go and stand near it, where nobody is held up."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from piphen_ros.cerebellum.latch import Latch
 from piphen_ros.cerebellum.runner import SkillRunner
-from piphen_ros.control.guard import STALE_CAMERA, Guard
+from piphen_ros.control.guard import STALE_CAMERA, Guard, MalformedCommand
 from piphen_ros.control.situation import NEVER, Ask, Situation
 from piphen_ros.control.teammate import Teammate
 from piphen_ros.fleet.config import Fleet
@@ -52,7 +52,7 @@ class Cerebellum:
         self.localiser = Localiser(fleet.room, start)
         self.guard = Guard()
         self._models = {other: c.model for other, c in fleet.robots.items() if other != name}
-        self._runner = SkillRunner(self.robot)
+        self.runner = SkillRunner(self.robot)
         self._wanted: dict[str, float] = {}
         self._brain_heard = self._last_gripped = NEVER
 
@@ -102,28 +102,32 @@ class Cerebellum:
 
     def run(self, request: SkillRequest) -> Future[SkillResult]:
         """Start a skill. The future resolves during a later `step`, or at once if it is invalid."""
-        return self._runner.start(request)
+        self._wanted.clear()
+        return self.runner.start(request)
 
     def cancel(self, reason: str = "cancelled") -> None:
         """End the running skill. The next step stops the wheels and holds the arms."""
-        self._runner.end(Code.CANCELLED, reason)
+        self.runner.end(Code.CANCELLED, reason)
 
     def step(self, now: float) -> Command:
         """One control step. The command has passed the guard, and names every joint."""
         robot = self.robot
         robot.now = now
-        request = self._runner.request
+        request = self.runner.request
         orphaned = request and request.supervised and now - self._brain_heard > BRAIN_SILENCE
         if fault := self._fault() or ("the brain is silent" if orphaned else ""):
-            self._runner.end(Code.STOPPED, fault)
+            self.runner.end(Code.STOPPED, fault)
         else:
             self._mind_grip()
-        wanted = self._runner.step()
+        wanted = self.runner.step()
         if wanted is None:
-            self._wanted.clear()
-            return self.guard.halt(robot)
+            return self._halt()
         self._wanted |= self._gaze() | dict(wanted.joints)
-        command = self.guard.filter(robot, Command(wanted.twist, self._wanted))
+        try:
+            command = self.guard.filter(robot, Command(wanted.twist, self._wanted))
+        except MalformedCommand as error:
+            self.runner.end(Code.CRASHED, str(error))
+            return self._halt()
         robot.targets = dict(command.joints)
         return command
 
@@ -151,6 +155,10 @@ class Cerebellum:
             intent=replace(robot.intent, path=tuple(map(Waypoint._make, ahead.tolist()))),
         )
 
+    def _halt(self) -> Command:
+        self._wanted.clear()
+        return self.guard.halt(self.robot)
+
     def _fault(self) -> str:
         return EMERGENCY_STOP if self.latch.engaged else self.guard.fault(self.robot)
 
@@ -171,4 +179,4 @@ class Cerebellum:
             self._last_gripped = robot.now
         elif robot.now - self._last_gripped > 0.2:
             robot.grip = None
-            self._runner.end(Code.DROPPED, f"dropped the {grip.item.name}")
+            self.runner.end(Code.DROPPED, f"dropped the {grip.item.name}")

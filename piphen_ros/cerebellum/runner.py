@@ -29,10 +29,10 @@ class SkillRunner:
     def __init__(self, robot: Situation) -> None:
         self._robot = robot
         self._run: _Run | None = None
-        self._skills: dict[str, Skill] = {}
+        self.skills: dict[str, Skill] = {}
         for name in plugins.installed("skill"):  # Importing later would stall a control step.
             try:
-                self._skills[name] = plugins.load("skill", name)
+                self.skills[name] = plugins.load("skill", name)
             except PiphenError as error:
                 _LOG.warning("skipped: %s", error)
 
@@ -47,17 +47,20 @@ class SkillRunner:
         self.end(Code.CANCELLED, "a newer goal took over")
         outcome: Future[SkillResult] = Future()
         try:
-            if request.skill not in self._skills:
-                raise UnknownName("skill", request.skill, self._skills)
+            if request.skill not in self.skills:
+                raise UnknownName("skill", request.skill, self.skills)
             if request.arm and request.arm not in robot.model.arms:
                 raise UnknownName("arm", request.arm, robot.model.arms)
         except UnknownName as error:
             outcome.set_result(SkillResult(Code.INVALID, str(error)))
             return outcome
         robot.intent = Intent(request.skill, token=request.token)
-        motion = self._skills[request.skill](robot, request)
-        self._run = _Run(request, motion, outcome, robot.now + SKILL_TIME_LIMIT)
+        self._run = _Run(request, self._perform(request), outcome, robot.now + SKILL_TIME_LIMIT)
         return outcome
+
+    def _perform(self, request: SkillRequest) -> Motion[str]:
+        """None of a plugin's code runs before `step`, which contains its failures."""
+        return (yield from self.skills[request.skill](self._robot, request))
 
     def step(self) -> Command | None:
         """The running skill's next command, or None if no skill runs any more."""
@@ -71,7 +74,7 @@ class SkillRunner:
             self.end(Code.OK, str(finished.value or ""))
         except SkillFailed as failure:
             self.end(failure.code, str(failure))
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 (a plugin may raise anything)
             _LOG.exception("skill %r crashed", self._run.request.skill)
             self.end(Code.CRASHED, f"{type(error).__name__}: {error}")
         return None

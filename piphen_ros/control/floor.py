@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
@@ -46,29 +46,30 @@ class FloorGrid:
         self._links = csr_array((lengths, tuple(ends)), (len(self.cells),) * 2)
         self._from: dict[int, Array] = {}
 
-    def distances_from(self, point: ArrayLike) -> Array:
+    def distances_from(self, point: Vec2) -> Array:
         """Driving distance from a point to every cell [m]."""
-        cell = int(self._tree.query(point)[1])
+        cell = self._cell(point)
         if cell not in self._from:
-            self._from[cell] = dijkstra(self._links, indices=cell)
+            self._from[cell] = dijkstra(self._links, indices=[cell])[0]
         return self._from[cell]
 
     def distances(self, points: Sequence[Vec2]) -> Array:
         """Driving distance between each two of N points [m], shape (N, N)."""
-        cells = self._tree.query(points)[1]
+        cells = [self._cell(point) for point in points]
         return np.array([self.distances_from(point)[cells] for point in points])
 
-    def search(
-        self, start: ArrayLike, goal: ArrayLike, shut: NDArray[np.bool_]
-    ) -> tuple[Array, list[int]]:
+    def search(self, start: Vec2, goal: Vec2, shut: NDArray[np.bool_]) -> tuple[Array, list[int]]:
         """Every cell's distance from the start, and the cells that lead to the goal, if any do."""
         links = self._links.copy()
         links.data[shut[links.indices]] = np.inf
-        first = self._tree.query(start)[1]
-        distances, previous = dijkstra(links, indices=first, return_predecessors=True)
+        first = [self._cell(start)]
+        (distances,), (previous,) = dijkstra(links, indices=first, return_predecessors=True)
         rest = np.linalg.norm(self.cells - goal, axis=1)
         totals = np.where(rest < 1.5 * self._pitch, distances + rest, np.inf)
         path = [int(totals.argmin())] if np.isfinite(totals.min()) else []
         while path and previous[path[0]] >= 0:
             path.insert(0, previous[path[0]])
         return distances, path
+
+    def _cell(self, point: Vec2) -> int:
+        return int(self._tree.query(np.array(point))[1])

@@ -91,7 +91,7 @@ class Grip:
     @property
     def center(self) -> Array:
         """The object's centre in the tool frame [m]."""
-        return self.item.position * _FLIP
+        return _FLIP * self.item.position
 
     @cached_property
     def underside(self) -> Array:

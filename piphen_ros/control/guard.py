@@ -5,6 +5,7 @@ from collections import Counter
 
 from piphen_ros.control.situation import Situation
 from piphen_ros.robot.description import CART, SERVO
+from piphen_ros.scene.errors import PiphenError
 from piphen_ros.scene.footprint import Footprint, signed_distances
 from piphen_ros.scene.pose import Twist2
 from piphen_ros.scene.signals import CONTROL_PERIOD, Command
@@ -22,6 +23,10 @@ _TOOL_DEPTH = 0.012
 _JOINT_INERTIA = SERVO.armature + 0.012
 _YAW_INERTIA = 0.35
 _CART_OUTLINE = Footprint(0, 0, 0, CART.size[0] / 2, CART.size[1] / 2).outline(0.03)
+
+
+class MalformedCommand(PiphenError):
+    """A skill or controller produced something that cannot be limited, only refused."""
 
 
 class Guard:
@@ -52,10 +57,10 @@ class Guard:
 
     def filter(self, robot: Situation, wanted: Command) -> Command:
         """Apply joint, speed, energy and clearance limits. The result names every joint."""
-        finite = math.isfinite(sum(wanted.twist) + sum(wanted.joints.values()))
-        if not finite or not wanted.joints.keys() <= robot.targets.keys():
-            self.interventions["malformed"] += 1
-            return self.halt(robot)
+        if not math.isfinite(sum(wanted.twist) + sum(wanted.joints.values())):
+            raise MalformedCommand("a command holds a number that is not finite")
+        if unknown := wanted.joints.keys() - robot.targets.keys():
+            raise MalformedCommand(f"a command names the unknown joint {min(unknown)!r}")
         steps = self._joint_steps(robot, wanted)
         twist = self._twist_within_limits(robot, wanted.twist)
 
@@ -63,7 +68,8 @@ class Guard:
         energy += robot.model.mass * (twist.forward**2 + twist.left**2) / 2
         energy += _YAW_INERTIA * twist.turn**2 / 2
         scale = math.sqrt(robot.limits.energy / max(energy, robot.limits.energy))
-        self.interventions["energy"] += scale < 1
+        if scale < 1:
+            self.interventions["energy"] += 1
         twist = Twist2(*(scale * speed for speed in twist))
         targets = robot.targets | {j: robot.targets[j] + scale * s for j, s in steps.items()}
 

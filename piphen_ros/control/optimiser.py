@@ -41,7 +41,7 @@ def optimise(
         short = np.minimum(spare, 0)
         active = jacobian * (short < 0)[..., None]
         gradient = (bending @ knots)[1:-1] + weight * np.einsum("tr,trd->td", short, active)
-        hessian = stiffness.copy()
+        hessian: Array = stiffness.astype(float)
         blocks = hessian.reshape(count - 2, size, count - 2, size)
         blocks[inner, :, inner, :] += weight * active.transpose(0, 2, 1) @ active
         cost = np.sum(knots * (bending @ knots)) + weight * np.sum(short**2)

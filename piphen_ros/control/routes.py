@@ -90,7 +90,8 @@ class RoutePlanner:
         walls = wall_distances(self._room, cells)[0].min(1)
         costs = away + 3 * np.maximum(3 * radius + 0.2 - walls, 0)
         costs += 9 * ((gaps.min(1, initial=1.0) < 0) | (away < 2 * radius + 0.25))
-        return Pose2(*cells[costs.argmin()].tolist(), robot.pivot.yaw)
+        x, y = cells[costs.argmin()].tolist()
+        return Pose2(x, y, robot.pivot.yaw)
 
     def _search(self, robot: Situation, goal: Pose2, speed: float) -> Array | None:
         """Shortest grid path. A cell is shut if a teammate is there when we would arrive."""

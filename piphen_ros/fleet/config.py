@@ -30,6 +30,12 @@ def _ros_name(name: str) -> str:
     return name
 
 
+def _pair(value: object) -> object:
+    if not isinstance(value, list | tuple) or len(value) != 2:
+        raise ValueError("write two numbers in metres, with decimal points, such as [0.5, 1.2]")
+    return value
+
+
 def _plugin_of(kind: plugins.Kind) -> AfterValidator:
     def check(plugin: Plugin) -> Plugin:
         if plugin.name not in plugins.installed(kind):
@@ -43,14 +49,14 @@ Name = Annotated[str, AfterValidator(_ros_name)]
 Word = Annotated[str, AfterValidator(str.lower), Field(max_length=64)]
 Coordinate = Annotated[Number, Field(ge=-50, le=50)]
 Length = Annotated[Number, Field(gt=0, le=20)]
-Point = tuple[Coordinate, Coordinate]
+Point = Annotated[tuple[Coordinate, Coordinate], BeforeValidator(_pair)]
 
 
 class Plugin(Section):
     """An entry point's name and its options. A bare name is short for one with no options."""
 
     name: str
-    options: dict[str, JsonValue] = {}
+    options: dict[str, JsonValue] = Field(default_factory=dict)
 
     @model_validator(mode="before")
     @classmethod
@@ -62,7 +68,7 @@ class Area(Section):
     """A rectangle in the map."""
 
     center: Point = (0.0, 0.0)
-    size: tuple[Length, Length]
+    size: Annotated[tuple[Length, Length], BeforeValidator(_pair)]
     yaw_deg: Number = 0.0
 
     @property

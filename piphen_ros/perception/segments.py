@@ -90,8 +90,7 @@ def _behind_others(
         np.clip(columns + sideways, 0, depth.shape[1] - 1),
     )
     nearer = depth[beside] < depth[rows, columns] - 0.015
-    behind: NDArray[np.bool_] = (raised[beside] & nearer & (image[beside] != labels)).any(0)
-    return behind
+    return (raised[beside] & nearer & (image[beside] != labels)).any(0)
 
 
 def _blind(depth: NDArray[np.float32]) -> NDArray[np.bool_]:

@@ -68,7 +68,7 @@ def _ring(rim: Array) -> Footprint | None:
     radii = np.abs(spokes)
     if radii.std() > 0.0045 or radii.mean() < 0.015 or len(sectors) < 10:
         return None
-    return Footprint(*center.tolist(), radius=float(radii.mean()) + _WALL / 2)
+    return Footprint(float(center[0]), float(center[1]), radius=float(radii.mean()) + _WALL / 2)
 
 
 def _box(segment: Segment, heights: Array) -> Footprint | None:

@@ -8,7 +8,7 @@ from itertools import count
 
 import numpy as np
 
-from piphen_ros.scene.footprint import Footprint, signed_distances
+from piphen_ros.scene.footprint import signed_distances
 from piphen_ros.scene.graph import MAX_OBJECTS, Absence, SemanticGraph
 from piphen_ros.scene.matching import match, same_place
 from piphen_ros.scene.objects import UNKNOWN, SceneObject
@@ -33,6 +33,7 @@ class Tracker:
         self._hearsay: dict[str, list[SceneObject]] = {}
         self._refuted: dict[str, float] = {}
         self._misses: Counter[str] = Counter()
+        self._removed: tuple[SceneObject, float] | None = None
         self._stamp = 0.0
 
     @property
@@ -59,14 +60,16 @@ class Tracker:
         self._hearsay[graph.source] = graph.resting
         claims = {(item.id, item.last_seen) for items in self._hearsay.values() for item in items}
         self._refuted = {id_: seen for id_, seen in self._refuted.items() if (id_, seen) in claims}
+        self._refute_removed()
         for absence in graph.absences:
             if (item := self._tracks.get(absence.id)) and item.last_seen <= absence.last_seen:
                 del self._tracks[absence.id]
 
-    def take(self, item: SceneObject) -> None:
-        """Note that this robot has picked an object up."""
-        self._tracks.pop(item.id, None)
-        self._refuted |= {o.id: o.last_seen for o in self._heard() if same_place(item, o)}
+    def remove(self, item: SceneObject) -> None:
+        """Note that this robot has taken an object away, or has looked closely and not found it."""
+        self._tracks = {i: o for i, o in self._tracks.items() if not same_place(item, o)}
+        self._removed = item, self._stamp
+        self._refute_removed()
 
     def put(self, item: SceneObject) -> None:
         """Note where this robot has let go of an object, until the camera says better."""
@@ -114,6 +117,12 @@ class Tracker:
             if self._misses[item.id] >= 2 and self._tracks.pop(item.id, None) is None:
                 self._refuted[item.id] = item.last_seen
 
+    def _refute_removed(self) -> None:
+        """Also covers the teammates' sightings that were still on their way at the time."""
+        if self._removed and self._stamp < self._removed[1] + 1.0:
+            stale = (item for item in self._heard() if same_place(self._removed[0], item))
+            self._refuted |= {item.id: item.last_seen for item in stale}
+
     def _heard(self) -> Iterable[SceneObject]:
         heard = (item for items in self._hearsay.values() for item in items)
         return [item for item in heard if self._refuted.get(item.id) != item.last_seen]
@@ -155,13 +164,13 @@ def _gone(
     return [
         item
         for item in items
-        if _bare(item, to_base, sighting) or any(_displaces(other, item) for other in seen)
+        if _bare(item.moved(to_base), sighting) or any(_displaces(other, item) for other in seen)
     ]
 
 
-def _bare(item: SceneObject, to_base: Pose2, sighting: Sighting) -> bool:
-    """Whether most of an object's place was seen, with nothing there as high as its middle."""
-    outline = Footprint(*to_base @ item.footprint.pose, *item.footprint[3:])
+def _bare(item: SceneObject, sighting: Sighting) -> bool:
+    """Whether most of an object's place in base_link was seen, with nothing up to its middle."""
+    outline = item.footprint
     slack = 0.005 + 0.008 * (outline.x**2 + outline.y**2)
     ceiling = 1000 * (item.position[2] - sighting.surface_height)
     row, column = (int(axis / RELIEF_CELL + RELIEF_SIDE / 2) for axis in (outline.y, outline.x))
@@ -172,9 +181,14 @@ def _bare(item: SceneObject, to_base: Pose2, sighting: Sighting) -> bool:
     patch = sighting.relief[window]
     if not (patch < ceiling).any():
         return False
-    heights = patch[signed_distances([outline], _CELLS[window])[0][..., 0] < slack]
-    seen = heights[heights != UNSEEN]
-    return len(seen) > 0.75 * len(heights) and seen.max() < ceiling
+    # What rises where a neighbour was detected is that neighbour.
+    others = [
+        o.footprint for o in sighting.objects if o.color != item.color and not o.carries(item)
+    ]
+    distances, _ = signed_distances([outline, *others], _CELLS[window])
+    own = (distances[..., 0] < slack) & (distances[..., 1:] > RELIEF_CELL).all(-1)
+    seen = patch[own & (patch != UNSEEN)]
+    return len(seen) > 0.75 * own.sum() and seen.max() < ceiling
 
 
 def _displaces(seen: SceneObject, item: SceneObject) -> bool:
@@ -183,5 +197,3 @@ def _displaces(seen: SceneObject, item: SceneObject) -> bool:
         return False
     stacked = item.carries(seen) and item.label != UNKNOWN and seen.bottom > item.bottom + 0.004
     return not stacked and seen.footprint.distance(*item.position[:2]) < 0 < item.top - seen.bottom
-
-

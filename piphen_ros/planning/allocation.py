@@ -18,7 +18,7 @@ from piphen_ros.scene.pose import Vec2
 SPEED = 0.19
 PICK_SECONDS, PLACE_SECONDS = 6.0, 7.0
 _CROWDED = 0.8
-_SWAP_SECONDS = 4.0
+_SWAP_SECONDS, _PASS_SECONDS = 4.0, 4.0
 _BEAM = 24
 
 
@@ -92,7 +92,11 @@ class _Model:
         self._legs, self._drive, self._crowded = legs, drive.tolist(), crowded.tolist()
         index = {move: m for m, move in enumerate(moves)}
         self._after = [
-            [(index[other], other.item.id == move.item.id) for other in move.after if other in index]
+            [
+                (index[other], other.item.id == move.item.id)
+                for other in move.after
+                if other in index
+            ]
             for move in moves
         ]
 
@@ -113,9 +117,9 @@ class _Model:
         start, here = partial.clocks[r], partial.stays[r][-1][0]
         placed_before = [partial.times[other][1] for other, same in self._after[m] if same]
         cleared = [partial.times[other][0] for other, _ in self._after[m]]
-        arrival = max([start + self._drive[here][pick], *placed_before])
+        arrival = max([self._arrival(partial, r, here, pick, start), *placed_before])
         picked = self._admitted(partial, r, pick, start, arrival) + PICK_SECONDS
-        arrival = max([picked + self._drive[pick][place], *cleared])
+        arrival = max([self._arrival(partial, r, pick, place, picked), *cleared])
         placed = self._admitted(partial, r, place, picked, arrival) + PLACE_SECONDS
         needed = PICK_SECONDS + self._drive[pick][place] + PLACE_SECONDS
         stays = ((pick, start, picked), (place, picked, placed))
@@ -126,6 +130,17 @@ class _Model:
             {**partial.times, m: (picked, placed)},
             (*partial.order, (r, m)),
         )
+
+    def _arrival(self, partial: _Partial, r: int, origin: int, goal: int, leaves: float) -> float:
+        """Passing a teammate, whether it works or comes the other way, means a detour."""
+        drive = self._drive
+        direct = drive[origin][goal]
+        for other, stays in enumerate(partial.stays):
+            for theirs, since, until in stays if other != r else ():
+                on_the_way = drive[origin][theirs] + drive[theirs][goal] < direct + 2.0
+                if on_the_way and since < leaves + drive[origin][theirs] < until + 2.0:
+                    return leaves + direct + _PASS_SECONDS
+        return leaves + direct
 
     def _admitted(self, partial: _Partial, r: int, place: int, asked: float, due: float) -> float:
         """When a robot gets a place that it asks for at `asked` and could reach by `due`."""

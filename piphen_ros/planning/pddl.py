@@ -85,7 +85,7 @@ def _run(domain: Domain, problem: str) -> str | None:
     with TemporaryDirectory(prefix="piphen-pddl-") as folder:
         Path(folder, "domain.pddl").write_text(domain.text)
         Path(folder, "problem.pddl").write_text(problem)
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)  # noqa: S603
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
         if done.returncode in _NO_PLAN:
             return None
         if done.returncode:

@@ -78,8 +78,10 @@ def make_plan(
             moves = _order(room, objects, targets, loose, reachable)
             if moves is not None:
                 return Plan(tuple(subtasks), moves)
-        index, other = (fixed or obstacles or [(pending[0][0], None)])[0]
-        reason = f"the {other.name} is in the way" if other else "something lies on it"
+        reasons = [
+            (index, f"the {other.name} is in the way") for index, other in fixed or obstacles
+        ]
+        index, reason = reasons[0] if reasons else (pending[0][0], "something lies on it")
         subtasks[index] = subtasks[index].skipped(reason)
     return Plan(tuple(subtasks), ())
 

@@ -65,16 +65,15 @@ def spots_aside(
     centers = Footprint(x, y, yaw, half_x - inset, half_y - inset).outline(0.03)
     normals = signed_distances([surface.footprint], centers)[1][:, 0]
     places = [
-        item.resting_at(*center, surface.height, math.atan2(*normal[::-1]) + math.pi)
-        for center, normal in zip(centers.tolist(), normals.tolist(), strict=True)
+        item.resting_at(cx, cy, surface.height, math.atan2(-ny, -nx))
+        for (cx, cy), (nx, ny) in zip(centers.tolist(), normals.tolist(), strict=True)
     ]
     outlines = np.array([place.footprint.outline(0.03) for place in places])
 
     def crowding(others: Sequence[SceneObject]) -> np.ndarray:
         footprints = [other.footprint for other in others]
         points = np.concatenate([outlines, centers[:, None]], axis=1)
-        counts: np.ndarray = (signed_distances(footprints, points)[0].min(1) < ELBOW_ROOM).sum(1)
-        return counts
+        return (signed_distances(footprints, points)[0].min(1) < ELBOW_ROOM).sum(1)
 
     costs = 10 * crowding(rather_not) + np.hypot(*(centers - item.position[:2]).T)
     best: list[SceneObject] = []

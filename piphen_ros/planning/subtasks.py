@@ -4,11 +4,9 @@ import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-from scipy.optimize import linear_sum_assignment
-
 from piphen_ros.planning.spots import Reachable, clash, spot_on
 from piphen_ros.planning.task import Goal, Task
+from piphen_ros.scene.matching import assign
 from piphen_ros.scene.objects import SceneObject, support_of
 from piphen_ros.scene.pose import wrap
 from piphen_ros.scene.room import Room
@@ -82,19 +80,16 @@ def ground(
 def _ground_points(
     goals: Sequence[Goal], room: Room, objects: Sequence[SceneObject], movable: Reachable
 ) -> list[Subtask]:
-    unfit = 1e6
-
     def cost(goal: Goal, item: SceneObject) -> float:
         if not goal.what.selects(item):
-            return unfit
+            return math.inf
         distance = item.distance(goal.at or ())
         return -10.0 if distance < TOLERANCE else distance + 100 * (not movable(item))
 
-    costs = np.reshape([cost(g, o) for g in goals for o in objects], (len(goals), len(objects)))
     subtasks = [Subtask(str(goal.what), problem=MISSING) for goal in goals]
-    for row, column in zip(*linear_sum_assignment(costs), strict=True):
+    for row, column in assign([[cost(goal, o) for o in objects] for goal in goals]).items():
         goal, item = goals[row], objects[column]
-        if costs[row, column] < unfit and goal.at:
+        if goal.at:
             yaw = item.yaw if goal.yaw_deg is None else math.radians(goal.yaw_deg)
             aligned = item.round or abs(wrap(yaw - item.yaw, math.pi)) < _TURN_TOLERANCE
             target = item.resting_at(*goal.at, room.nearest_surface(*goal.at).height, yaw)

@@ -4,7 +4,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, StrictInt, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from piphen_ros.fleet.config import Point, Word
 from piphen_ros.scene.errors import BadFile
@@ -38,11 +38,18 @@ class Selector(Section):
         return item.fits(self.label, self.color)
 
 
+def _count(value: object) -> object:
+    text = str(value).strip().lower()
+    if text != "all" and text not in map(str, range(1, MAX_GOALS + 1)):
+        raise ValueError(f"write a number from 1 to {MAX_GOALS}, or all")
+    return text
+
+
 class Goal(Section):
     """Objects, and either a position for one or another object to put them onto."""
 
     what: Selector = Field(alias="object")
-    count: Annotated[StrictInt, Field(ge=1, le=MAX_GOALS)] | Literal["all"] = 1
+    count: Annotated[int | Literal["all"], BeforeValidator(_count)] = 1
     at: Point | None = None
     yaw_deg: Number | None = None
     onto: Selector | None = None

@@ -109,5 +109,4 @@ class Arm(Chain):
         centers = np.array([*(link.com for link in self.links), payload_in_tool])
         _, jacobians = self.points(self.frames(joints), range(TOOL + 1), centers)
         torque = GRAVITY * masses @ jacobians[..., 2]
-        lead: Array = torque / SERVO.stiffness + SERVO.backlash / 2 * np.tanh(torque / 0.03)
-        return lead
+        return torque / SERVO.stiffness + SERVO.backlash / 2 * np.tanh(torque / 0.03)

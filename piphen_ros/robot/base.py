@@ -48,8 +48,7 @@ class Base:
 
     def load(self, twists: ArrayLike) -> Array:
         """The fastest wheel's speed as a share of its limit, for twists of shape (..., 3)."""
-        share: Array = np.abs(np.asarray(twists) @ self.wheels.T).max(-1) / WHEEL_SPEED
-        return share
+        return np.abs(np.asarray(twists) @ self.wheels.T).max(-1) / WHEEL_SPEED
 
     def feasible(self, twist: Twist2) -> Twist2:
         """The twist, slowed as a whole until every wheel can follow."""

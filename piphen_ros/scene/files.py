@@ -6,7 +6,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails, PydanticCustomError
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from piphen_ros.scene.errors import BadFile
 
@@ -15,7 +16,7 @@ MAX_BYTES = 256_000
 
 def _not_boolean(value: object) -> object:
     if isinstance(value, bool):
-        raise ValueError("write a number, not true or false")  # noqa: TRY004 (pydantic's contract)
+        raise ValueError("write a number, not true or false")
     return value
 
 
@@ -39,7 +40,7 @@ class Section(BaseModel):
             if key not in keys:
                 close = difflib.get_close_matches(str(key).lower(), keys, n=1)
                 remedy = f"did you mean {close[0]!r}?" if close else f"use {', '.join(keys)}"
-                context = {"key": str(key), "remedy": remedy}
+                context = {"key": repr(key).strip("'"), "remedy": remedy}
                 raise PydanticCustomError("unknown_key", "unknown key; {remedy}", context)
         return data
 

@@ -20,8 +20,14 @@ def same_place(a: SceneObject, b: SceneObject) -> bool:
 
 def match(news: Sequence[SceneObject], olds: Sequence[SceneObject]) -> dict[int, SceneObject]:
     """Pair estimates one to one, by least total distance: the old one for each index of `news`."""
-    apart = 1e3
-    costs = [a.distance(b.position) if same_place(a, b) else apart for a in news for b in olds]
-    matrix = np.reshape(costs, (len(news), len(olds)))
-    pairs = zip(*linear_sum_assignment(matrix), strict=True)
-    return {int(new): olds[old] for new, old in pairs if matrix[new, old] < apart}
+    costs = [[a.distance(b.position) if same_place(a, b) else math.inf for b in olds] for a in news]
+    return {new: olds[old] for new, old in assign(costs).items()}
+
+
+def assign(costs: Sequence[Sequence[float]]) -> dict[int, int]:
+    """The column for each row: as many pairs of finite cost as possible, then the cheapest."""
+    if not costs:
+        return {}
+    rows, columns = linear_sum_assignment(np.minimum(costs, 1e6))
+    pairs = zip(rows.tolist(), columns.tolist(), strict=True)
+    return {row: column for row, column in pairs if costs[row][column] < math.inf}

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import mujoco
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from piphen_ros.fleet.config import Fleet
 from piphen_ros.planning.task import Goal, Task
+from piphen_ros.scene.matching import assign
 from piphen_ros.scene.objects import SceneObject
 from piphen_ros.scene.pose import vec3
 from piphen_ros.simulation.report import Report
@@ -126,23 +126,20 @@ class Referee:
 
     def _judge(self, task: Task) -> list[tuple[str, str, float | None]]:
         """For each subtask: its name, what is wrong with it, and its distance from its goal [m]."""
-        objects, absent = self.objects(), 1e6
-        slots = []
+        objects, slots = self.objects(), []
         for goal in task.goals:
             fitting = sum(goal.what.selects(item) for item in objects)
-            spoken_for = sum(g.at is not None and goal.what.label == g.what.label for g in task.goals)
+            spoken_for = sum(bool(g.at) and g.what.label == goal.what.label for g in task.goals)
             slots += [goal] * (max(fitting - spoken_for, 1) if goal.count == "all" else goal.count)
-        errors = [[min(_error(goal, item, objects), absent) for item in objects] for goal in slots]
-        costs = np.reshape(errors, (len(slots), len(objects)))
+        errors = [[_error(goal, item, objects) for item in objects] for goal in slots]
         verdicts: list[tuple[str, str, float | None]]
         verdicts = [(str(goal.what), "missing, or nothing to put it on", None) for goal in slots]
-        for row, column in zip(*linear_sum_assignment(costs + (costs > TOLERANCE)), strict=True):
-            item, error = objects[column], float(costs[row, column])
-            if error < absent:
-                fault = self._fault(column, item)
-                if error > (TOLERANCE if slots[row].at else 0):
-                    fault = f"{100 * error:.1f} cm from its goal"
-                verdicts[row] = item.name, fault, error
+        for row, column in assign([[e + (e > TOLERANCE) for e in row] for row in errors]).items():
+            item, error = objects[column], errors[row][column]
+            fault = self._fault(column, item)
+            if error > (TOLERANCE if slots[row].at else 0):
+                fault = f"{100 * error:.1f} cm from its goal"
+            verdicts[row] = item.name, fault, error
         return verdicts
 
     def _fault(self, index: int, item: SceneObject) -> str:
@@ -160,5 +157,8 @@ def _error(goal: Goal, item: SceneObject, objects: Sequence[SceneObject]) -> flo
     if goal.at:
         return item.distance(goal.at)
     supports = (o for o in objects if goal.onto and goal.onto.selects(o) and o is not item)
-    gaps = (max(o.footprint.distance(*item.position[:2]), 1e-3) * (not o.carries(item)) for o in supports)
+    gaps = (
+        max(o.footprint.distance(*item.position[:2]), 1e-3) * (not o.carries(item))
+        for o in supports
+    )
     return min(gaps, default=math.inf)

@@ -59,8 +59,8 @@ class Spectator:
         return np.ascontiguousarray(self._simulator.renderer.render(camera, width, height)[0])
 
     def _open_window(self) -> Any:
-        import glfw  # noqa: PLC0415 (both need a display's libraries)
-        from mujoco import viewer  # noqa: PLC0415
+        import glfw
+        from mujoco import viewer
 
         if not glfw.init():
             raise PiphenError("--view found no display; set DISPLAY, or use --video instead")
@@ -72,7 +72,7 @@ class Spectator:
 
 
 def _open_video(path: Path) -> Generator[None, Any, None]:
-    import imageio_ffmpeg  # noqa: PLC0415 (slow to import, and seldom needed)
+    import imageio_ffmpeg
 
     if path.suffix.lower() not in {".mp4", ".mkv", ".mov"}:
         raise PiphenError(f"{path}: a video's name must end in .mp4, .mkv or .mov")

@@ -56,7 +56,9 @@ def _scatter(fleet: Fleet) -> list[SceneObject]:
         objects: list[SceneObject] = []
         for label, color in _CONTENTS[world]:
             draws = (_draw(table, label, color, rng) for _ in range(100))
-            free = (o for o in draws if not any(o.footprint.within(p.footprint, _GAP) for p in objects))
+            free = (
+                o for o in draws if not any(o.footprint.within(p.footprint, _GAP) for p in objects)
+            )
             if item := next(free, None):
                 objects.append(item)
         away = sum(

@@ -40,7 +40,7 @@ _HEADER = """
 
 def to_mjcf(fleet: Fleet, objects: Sequence[SceneObject], rng: np.random.Generator) -> str:
     """MJCF text. Each object's body is named by its id; `rng` makes no two servos alike."""
-    root = fromstring(_HEADER)  # noqa: S314 (our own constant)
+    root = fromstring(_HEADER)
     add_meshes(add(root, "asset"))
     world, actuators = add(root, "worldbody"), add(root, "actuator")
     light = add(world, "light", dir=(0.3, 0.45, -1), diffuse=[0.42] * 3, specular=[0] * 3)

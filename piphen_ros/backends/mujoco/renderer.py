@@ -1,5 +1,8 @@
 """Off-screen rendering of colour and depth in one pass."""
 
+import os
+from importlib import import_module
+
 import mujoco
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +20,10 @@ class Renderer:
     def __init__(self, data: mujoco.MjData) -> None:
         self._data, model = data, data.model
         try:
-            self._gl = mujoco.GLContext(model.vis.global_.offwidth, model.vis.global_.offheight)
+            # MuJoCo's own default needs a display, and is fixed by whoever imports it first.
+            library = "osmesa" if os.environ.get("MUJOCO_GL") == "osmesa" else "egl"
+            context = import_module(f"mujoco.{library}").GLContext
+            self._gl = context(model.vis.global_.offwidth, model.vis.global_.offheight)
             self._gl.make_current()
             self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_100)
         except Exception as error:

@@ -44,7 +44,7 @@ def pick(robot: Situation, request: SkillRequest) -> Motion[str]:
         yield from withdraw(robot)
         raise SkillFailed(Code.MISSED, f"the fingers closed on nothing at the {item.name}")
     robot.grip = Grip.of(arm, item, descent.grasp)
-    robot.tracker.take(item)
+    robot.tracker.remove(item)
     yield from rendezvous(robot, request)
     robot.begin("lift")
     yield from descent.slide(_LIFT, PLAY)
@@ -76,6 +76,8 @@ def _find(robot: Situation, expected: SceneObject) -> Motion[SceneObject]:
         fresh = [item for item in robot.tracker.objects if item.last_seen >= began]
         if (item := _nearest(fresh, expected)) and not any(item.velocity):
             return item
+    if item is None:
+        robot.tracker.remove(expected)
     x, y, _ = expected.position
     name = expected.name.strip() or "object"
     raise SkillFailed(Code.NOT_FOUND, f"saw no {name} at rest near ({x:.2f}, {y:.2f})")

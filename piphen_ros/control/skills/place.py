@@ -1,10 +1,11 @@
 """Put down what the robot holds."""
 
 from dataclasses import replace
+from statistics import median
 
 from piphen_ros.control.grasps import PLAY
 from piphen_ros.control.situation import Motion, Situation
-from piphen_ros.control.skills.handling import go_to_station, hover
+from piphen_ros.control.skills.handling import Descent, go_to_station, hover
 from piphen_ros.control.skills.steps import observe, rendezvous, wait_until, withdraw
 from piphen_ros.robot.description import FINGER_OVERHANG
 from piphen_ros.scene.objects import SceneObject
@@ -16,8 +17,10 @@ TOUCHDOWN_SPEED = 0.028
 TOLERANCE = 0.025
 """The camera must find the object this close to where it was meant to go [m]."""
 _HOVER = 0.04
-_GENTLE_FROM, _PRESS = 0.009, 0.005
-"""The slow descent starts this far above the support, and aims this far below it [m]."""
+_GENTLE_FROM, _PRESS = 0.009, 0.012
+"""The slow descent starts this far above the support, and gives up this far below it [m]."""
+_RELIEF = 0.3
+"""Change in the shoulder's load that means contact: over a newton at the tool [N m]."""
 _ADVICE_DEADLINE = 1.0
 
 
@@ -42,8 +45,7 @@ def place(robot: Situation, request: SkillRequest) -> Motion[str]:
     yield from rendezvous(robot, request)
     robot.begin("lower")
     yield from descent.slide(_GENTLE_FROM, speed=0.1)
-    fingertips = -grip.item.bottom - FINGER_OVERHANG
-    yield from descent.slide(-min(_PRESS, fingertips - 0.002), speed=TOUCHDOWN_SPEED)
+    yield from _touch_down(robot, descent, fingertips=-grip.item.bottom - FINGER_OVERHANG)
     robot.begin("release")
     robot.grip = None
     robot.tracker.put(item)
@@ -81,6 +83,16 @@ def _check_stability(
     if not verdict.stable:
         raise SkillFailed(Code.UNSTABLE, f"the {item.name} {verdict.reason}")
     return ""
+
+
+def _touch_down(robot: Situation, descent: Descent, fingertips: float) -> Motion[None]:
+    """Lower until the shoulder feels the support take the weight, keeping the fingertips off it."""
+    shoulder, loads = descent.arm.names[1], []
+    for command in descent.slide(-min(_PRESS, fingertips - 0.002), speed=TOUCHDOWN_SPEED):
+        yield command
+        loads.append(robot.joints.efforts[shoulder])
+        if len(loads) > 10 and min(loads[-2:]) > median(loads[:10]) + _RELIEF:
+            return
 
 
 def _inspect(robot: Situation, item: SceneObject) -> Motion[float]:

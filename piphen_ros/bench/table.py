@@ -1,0 +1,75 @@
+"""The table benchmark: the demo's task on many layouts, in lock-step."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from statistics import fmean
+
+from pydantic import BaseModel
+from scipy.stats import binomtest
+
+from piphen_ros.bench.runs import Journal
+from piphen_ros.fleet.demo import demo_fleet
+from piphen_ros.planning.task import Task
+from piphen_ros.simulation.lockstep import Lockstep
+from piphen_ros.simulation.report import Report
+
+FIRST_SEED = 1000
+"""Seeds below this are for development. The docs report only those from here up."""
+
+
+class TableSummary(BaseModel):
+    """What `piphen bench table --json` writes. Means are over all runs, failed ones too."""
+
+    version: int = 1
+    robots: int
+    layouts: int
+    completed: int
+    completion_interval_95: tuple[float, float]
+    position_error_cm: float
+    collisions: int
+    furniture_contacts: int
+    balance: float
+    worst_balance: float
+    sim_seconds: float
+    cup_touchdown_cm_s: float
+    speed: float
+    runs: list[Report]
+
+
+def bench_table(
+    seeds: Sequence[int], robots: int, on_run: Callable[[Report], None] = lambda _: None
+) -> TableSummary:
+    """Run one layout for each seed. An interrupted benchmark goes on where it stopped."""
+    journal, runs = Journal("table"), []
+    for seed in seeds:
+        runs.append(journal.run(f"{robots}-{seed}", partial(run_layout, seed, robots)))
+        on_run(runs[-1])
+    journal.close()
+    return summarise(runs)
+
+
+def run_layout(seed: int, robots: int) -> Report:
+    """Set one table."""
+    with Lockstep(demo_fleet(robots, seed)) as fleet:
+        return fleet.run(Task.find("table"))
+
+
+def summarise(runs: list[Report]) -> TableSummary:
+    """Totals and means, with a Clopper-Pearson interval on the completion rate."""
+    completed = sum(run.success for run in runs)
+    interval = binomtest(completed, len(runs)).proportion_ci()
+    return TableSummary(
+        robots=runs[0].robots,
+        layouts=len(runs),
+        completed=completed,
+        completion_interval_95=(interval.low, interval.high),
+        position_error_cm=fmean(run.position_error_cm or 0.0 for run in runs),
+        collisions=sum(run.collisions for run in runs),
+        furniture_contacts=sum(run.furniture_contacts for run in runs),
+        balance=fmean(run.balance for run in runs),
+        worst_balance=min(run.balance for run in runs),
+        sim_seconds=fmean(run.sim_seconds for run in runs),
+        cup_touchdown_cm_s=max(run.cup_touchdown_cm_s or 0.0 for run in runs),
+        speed=sum(run.sim_seconds for run in runs) / sum(run.wall_seconds for run in runs),
+        runs=runs,
+    )
