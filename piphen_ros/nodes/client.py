@@ -42,7 +42,10 @@ class Client:
                 args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO
             )
             self.node = rclpy.create_node(
-                f"_piphen_{os.getpid()}", context=self._context, start_parameter_services=False
+                f"_piphen_{os.getpid()}",
+                context=self._context,
+                start_parameter_services=False,
+                enable_rosout=False,
             )
         self._executor = SingleThreadedExecutor(context=self._context)
         self.watch: Callable[[], None] = lambda: None

@@ -11,8 +11,8 @@ from piphen_ros.fleet import topics
 from piphen_ros.nodes import wiring
 from piphen_ros.scene.errors import PiphenError
 
-_LISTEN = 1.5
-"""Discovery on one machine is usually done in a third of this [s]."""
+_LISTEN = 3.5
+"""A participant that missed our first announcements is heard at its next, within 3 s [s]."""
 
 
 class DomainInUse(PiphenError):

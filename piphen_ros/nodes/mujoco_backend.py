@@ -4,6 +4,7 @@ import math
 import os
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from geometry_msgs.msg import TwistStamped
@@ -30,16 +31,19 @@ from piphen_ros.scene.signals import CONTROL_PERIOD, Frame
 from piphen_ros.simulation.stage import Stage
 
 _FACTOR = "real_time_factor"
-_LAG = (1.5 * CONTROL_PERIOD, 10 * CONTROL_PERIOD)
+_LAG = (0.5 * CONTROL_PERIOD, 10 * CONTROL_PERIOD)
 """A controller this far behind the clock is short of processor time; further, it is off [s]."""
 _LAG_PATIENCE = 0.5
 """The clock waits for it no longer than this, on the wall clock [s]."""
 
 
 class Driver:
-    """One simulated robot's topics."""
+    """One simulated robot's topics. `answered` is called after each joint command."""
 
-    def __init__(self, node: Node, fleet: Fleet, name: str, simulated: Body) -> None:
+    def __init__(
+        self, node: Node, fleet: Fleet, name: str, simulated: Body, answered: Callable[[], None]
+    ) -> None:
+        self._answered = answered
         self._name, self._body, self._joints = name, simulated, fleet.robots[name].model.joints
         self._joint_states = wiring.publisher(node, topics.JOINT_STATES, name)
         self._odom = wiring.publisher(node, topics.ODOM, name)
@@ -84,6 +88,7 @@ class Driver:
             self._body.move(targets)
         self._last_stamp = basics.decode_time(message.header.stamp)
         self._last_heard = time.monotonic()
+        self._answered()
 
 
 class MujocoBackendNode(Node):
@@ -105,7 +110,7 @@ class MujocoBackendNode(Node):
         ensure_alone(self, fleet.robots)
         self._stage = Stage(fleet, Path(video) if video else None, view=view)
         self._drivers = {
-            name: Driver(self, fleet, name, simulated)
+            name: Driver(self, fleet, name, simulated, self._step)
             for name, simulated in self._stage.simulator.bodies.items()
         }
         self._time = wiring.publisher(self, topics.CLOCK)
@@ -113,7 +118,8 @@ class MujocoBackendNode(Node):
         self.create_service(Trigger, topics.SIM_REPORT, self._on_report)
         # A timer skips the periods that it has missed, so a slow machine never bursts to catch up.
         wall = Clock(clock_type=ClockType.STEADY_TIME)
-        self._timer = self.create_timer(period, self._step, clock=wall)
+        self._due = False
+        self._timer = self.create_timer(period, self._on_timer, clock=wall)
         self.create_timer(wiring.DIAGNOSTICS_PERIOD, self._diagnose, clock=wall)
         self.add_on_set_parameters_callback(self._on_parameters)
         self.get_logger().info(f"simulating {', '.join(fleet.robots)}")
@@ -121,13 +127,19 @@ class MujocoBackendNode(Node):
     def close(self) -> None:
         """Stop the clock and finish the video."""
         self._timer.cancel()
+        self._due = False
         self._stage.close()
+
+    def _on_timer(self) -> None:
+        self._due = not self._timer.is_canceled()
+        self._step()
 
     def _step(self) -> None:
         """Images come last, so that the robots work out their commands during the rendering."""
         simulator, tick = self._stage.simulator, ClockMessage()
-        if self._timer.is_canceled() or any(d.lags(simulator.time) for d in self._drivers.values()):
+        if not self._due or any(d.lags(simulator.time) for d in self._drivers.values()):
             return
+        self._due = False
         self._stage.step()
         for driver in self._drivers.values():
             driver.publish_body()
