@@ -16,12 +16,13 @@ from piphen_ros.perception.tracker import Tracker
 from piphen_ros.scene import plugins
 from piphen_ros.scene.graph import EMERGENCY_STOP, RobotState, SemanticGraph, Waypoint
 from piphen_ros.scene.objects import SceneObject, relate
-from piphen_ros.scene.pose import vec3
+from piphen_ros.scene.pose import Pose2, vec3
 from piphen_ros.scene.signals import Command, JointReading, Odometry, Sighting
 from piphen_ros.scene.skills import Code, SkillRequest, SkillResult
 
 BRAIN_SILENCE = 0.4
 """A supervised skill ends when the brain has been silent for this long [s]."""
+LOCALISER_SILENCE = 2.0
 _SLACK_LOAD = 0.25
 """Below this gripper load there is nothing between the fingers [N m]."""
 _HAND_RADIUS = 0.05
@@ -48,13 +49,14 @@ class Cerebellum:
         self.robot = Situation(
             name, config.model, config.limits, fleet.room, tracker, control, ask, start
         )
+        self._external = config.localisation == "external"
         self.latch = latch or Latch()
-        self.localiser = Localiser(fleet.room, start)
+        self.localiser = Localiser(fleet.room, start, passive=self._external)
         self.guard = Guard()
         self._models = {other: c.model for other, c in fleet.robots.items() if other != name}
         self.runner = SkillRunner(self.robot)
         self._wanted: dict[str, float] = {}
-        self._brain_heard = self._last_gripped = NEVER
+        self._brain_heard = self._located = self._last_gripped = NEVER
 
     def feel(self, joints: JointReading) -> None:
         """Take in the servos' state, which must name every joint of the model."""
@@ -67,6 +69,11 @@ class Cerebellum:
         self.localiser.move(odometry)
         self.robot.odometry = odometry
         self.robot.pose = self.localiser.odom_in_map @ odometry.pose
+
+    def relocate(self, odom_in_map: Pose2, now: float) -> None:
+        """Take in map -> odom from an outside localiser. It is ignored unless the fleet asks."""
+        if self._external:
+            self.localiser.odom_in_map, self._located = odom_in_map, now
 
     def see(self, sighting: Sighting) -> None:
         """Take in what perception made of a frame, however late."""
@@ -160,7 +167,11 @@ class Cerebellum:
         return self.guard.halt(self.robot)
 
     def _fault(self) -> str:
-        return EMERGENCY_STOP if self.latch.engaged else self.guard.fault(self.robot)
+        if self.latch.engaged:
+            return EMERGENCY_STOP
+        if self._external and self.robot.now - self._located > LOCALISER_SILENCE:
+            return "map -> odom is silent"
+        return self.guard.fault(self.robot)
 
     def _gaze(self) -> dict[str, float]:
         """Follow the skill's point, or else keep the nearest surface, our landmark, in view."""

@@ -135,6 +135,7 @@ class RobotConfig(Section):
     ] = Field(("right",), min_length=1)
     camera: CameraConfig = CameraConfig()
     limits: Limits = Limits()
+    localisation: Literal["internal", "external"] = "internal"
     detector: Annotated[Plugin, _plugin_of("detector")] = Plugin(name="tabletop")
     predictor: Annotated[Plugin, _plugin_of("predictor")] = Plugin(name="constant_velocity")
     controller: Annotated[Plugin, _plugin_of("controller")] = Plugin(name="trajopt")

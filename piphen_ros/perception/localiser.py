@@ -26,8 +26,8 @@ class Localiser:
         odom_in_map: The correction to odometry, published as map -> odom.
     """
 
-    def __init__(self, room: Room, start: Pose2) -> None:
-        self._room = room
+    def __init__(self, room: Room, start: Pose2, *, passive: bool = False) -> None:
+        self._room, self._passive = room, passive
         self._history: History[Pose2] = History()
         self._covariance = np.diag(np.square(START_SIGMA))
         self._last_fix: Pose2 | None = None
@@ -42,7 +42,8 @@ class Localiser:
         """Take in the wheels' account. The first one ties the odom frame to the start pose."""
         if self._last_fix is None:
             self._last_fix = odometry.pose
-            self.odom_in_map @= odometry.pose.inverse()
+            if not self._passive:
+                self.odom_in_map @= odometry.pose.inverse()
         self._history.add(odometry.stamp, odometry.pose)
 
     def correct(self, sighting: Sighting) -> Pose2 | None:
@@ -51,6 +52,9 @@ class Localiser:
         if odometry is None or self._last_fix is None:
             return None
         before, prior = self.odom_in_map @ self._last_fix, self.odom_in_map @ odometry
+        if self._passive:
+            self._covariance = np.eye(3) * 0.005**2
+            return prior
         self._last_fix = odometry
         self._drift(before, prior)
         pose = self._fit(prior, sighting) if len(sighting.edges) >= 8 else prior

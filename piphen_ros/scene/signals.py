@@ -42,12 +42,14 @@ class Frame:
         color: RGB, shape (H, W, 3).
         depth: Along the optical axis [m], aligned to `color`, shape (H, W); 0 if unknown.
         camera: The model of both images.
+        masks: An outside detector's instance labels, 0 for no object, shape (H, W), if it runs.
     """
 
     stamp: float
     color: NDArray[np.uint8]
     depth: NDArray[np.float32]
     camera: Intrinsics
+    masks: NDArray[np.int32] | None = None
 
 
 @dataclass(frozen=True)
