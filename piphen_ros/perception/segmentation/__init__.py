@@ -1,0 +1,1 @@
+"""Unknown objects in one RGB-D frame. Start at `segmenter.segment`."""

@@ -1,0 +1,1 @@
+"""Fitting the segmenter's merge classifier, on synthetic scenes alone."""
