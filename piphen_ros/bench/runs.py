@@ -1,4 +1,4 @@
-"""Long benchmarks that survive being interrupted."""
+"""Simulated runs for benchmarks, and a journal that lets long ones survive an interruption."""
 
 import hashlib
 import os
@@ -6,7 +6,18 @@ from collections.abc import Callable
 from importlib.resources import files
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
+from piphen_ros.fleet.config import Fleet
+from piphen_ros.planning.task import Task
+from piphen_ros.simulation.lockstep import Lockstep
 from piphen_ros.simulation.report import Report
+
+
+def run_in_lockstep(fleet: Fleet) -> Report:
+    """Run the shipped task that the fleet's world is laid out for."""
+    with threadpool_limits(1), Lockstep(fleet) as runner:
+        return runner.run(Task.find(fleet.simulation.world))
 
 
 class Journal:
@@ -18,7 +29,7 @@ class Journal:
     def __init__(self, benchmark: str) -> None:
         digest = hashlib.sha256()
         for path in sorted(Path(str(files("piphen_ros"))).rglob("*")):
-            if path.suffix in {".py", ".yaml", ".pddl"}:
+            if path.suffix in {".py", ".yaml", ".pddl", ".safetensors"}:
                 digest.update(path.read_bytes())
         cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         self._folder = cache / "piphen" / "bench" / f"{benchmark}-{digest.hexdigest()[:16]}"

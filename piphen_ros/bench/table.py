@@ -7,14 +7,10 @@ from statistics import fmean
 from pydantic import BaseModel
 from scipy.stats import binomtest
 
-from piphen_ros.bench.runs import Journal
+from piphen_ros.bench.runs import Journal, run_in_lockstep
+from piphen_ros.fleet.config import Fleet
 from piphen_ros.fleet.demo import demo_fleet
-from piphen_ros.planning.task import Task
-from piphen_ros.simulation.lockstep import Lockstep
 from piphen_ros.simulation.report import Report
-
-FIRST_SEED = 1000
-"""Seeds below this are for development. The docs report only those from here up."""
 
 
 class TableSummary(BaseModel):
@@ -37,21 +33,19 @@ class TableSummary(BaseModel):
 
 
 def bench_table(
-    seeds: Sequence[int], robots: int, on_run: Callable[[Report], None] = lambda _: None
+    seeds: Sequence[int], robots: int, on_run: Callable[[Report], None], *, misplaced: bool = False
 ) -> TableSummary:
-    """Run one layout for each seed. An interrupted benchmark goes on where it stopped."""
+    """Run one layout for each seed. `misplaced` robots start 10 cm and 10 degrees off."""
     journal, runs = Journal("table"), []
     for seed in seeds:
-        runs.append(journal.run(f"{robots}-{seed}", partial(run_layout, seed, robots)))
+        settings = demo_fleet(robots, seed).model_dump()
+        if misplaced:
+            settings["simulation"] |= {"start_error_cm": 10, "start_error_deg": 10}
+        job = partial(run_in_lockstep, Fleet.model_validate(settings))
+        runs.append(journal.run(f"{robots}-{seed}-{misplaced}", job))
         on_run(runs[-1])
     journal.close()
     return summarise(runs)
-
-
-def run_layout(seed: int, robots: int) -> Report:
-    """Set one table."""
-    with Lockstep(demo_fleet(robots, seed)) as fleet:
-        return fleet.run(Task.find("table"))
 
 
 def summarise(runs: list[Report]) -> TableSummary:

@@ -26,6 +26,8 @@ LOCALISER_SILENCE = 2.0
 _SLACK_LOAD = 0.25
 """Below this gripper load there is nothing between the fingers [N m]."""
 _HAND_RADIUS = 0.05
+_LIMBS = [2, 3, 5]
+"""The elbow, wrist and tool: what is detected this close to one is an arm or is being handled."""
 
 
 class Cerebellum:
@@ -51,7 +53,7 @@ class Cerebellum:
         )
         self._external = config.localisation == "external"
         self.latch = latch or Latch()
-        self.localiser = Localiser(fleet.room, start, passive=self._external)
+        self.localiser = Localiser(fleet.room, fleet.markers, None if self._external else start)
         self.guard = Guard()
         self._models = {other: c.model for other, c in fleet.robots.items() if other != name}
         self.runner = SkillRunner(self.robot)
@@ -78,7 +80,7 @@ class Cerebellum:
     def see(self, sighting: Sighting) -> None:
         """Take in what perception made of a frame, however late."""
         robot = self.robot
-        pose = self.localiser.correct(sighting)
+        pose = self.localiser.correct(sighting, robot.tracker.known)
         if pose is None or not robot.targets:
             return
         robot.pose = self.localiser.odom_in_map @ robot.odometry.pose
@@ -86,10 +88,11 @@ class Cerebellum:
         bodies = [(robot.model, pose, robot.joints.positions)]
         bodies += [(m.model, m.state.pose, m.state.joints) for m in robot.teammates.values()]
         hands = [
-            base.apply(arm.tip(arm.angles(joints))[:3, 3]).tolist()
+            point
             for model, base, joints in bodies
             for arm in model.arms.values()
             if joints
+            for point in base.apply(arm.frames(arm.angles(joints))[_LIMBS, :3, 3]).tolist()
         ]
 
         def trusted(item: SceneObject) -> bool:

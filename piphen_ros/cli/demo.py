@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from piphen_ros.scene.errors import PiphenError
+from piphen_ros.cli.outputs import check_writable
 
 if TYPE_CHECKING:
     from piphen_ros.brain.mission import Progress
@@ -42,8 +42,7 @@ def demo(
     team = simulated_fleet(fleet, goals, robots, seed, backend)
     goals.check(team.room, task)
     outputs = {"Report": report, "Video": video, "Picture": picture}
-    for path in filter(None, outputs.values()):
-        _check_writable(path)
+    check_writable(*outputs.values())
 
     run = _in_lockstep if lockstep else _over_ros
     how = "in lock-step" if lockstep else "over ROS 2"
@@ -58,17 +57,6 @@ def demo(
         if output:
             typer.echo(f"{name}: {output}")
     raise typer.Exit(0 if score.success else 1)
-
-
-def _check_writable(path: Path) -> None:
-    """Fail now, not after the run."""
-    try:
-        existed = path.exists()
-        path.open("ab").close()
-        if not existed:
-            path.unlink()
-    except OSError as error:
-        raise PiphenError(f"{path}: {error.strerror}; choose a file that you can write") from error
 
 
 def _over_ros(

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from piphen_ros.cli import bench, demo, task, up
+from piphen_ros.cli import bench, demo, perceive, task, teach, up
 from piphen_ros.scene.errors import PiphenError
 
 app = typer.Typer(
@@ -17,6 +17,8 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.command()(up.up)
 app.command()(task.task)
+app.command()(perceive.perceive)
+app.command()(teach.teach)
 app.add_typer(bench.app, name="bench")
 
 _ENDINGS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP

@@ -55,6 +55,8 @@ def by_rim(item: SceneObject) -> bool:
 def grasps(item: SceneObject, facing: float) -> list[Grasp]:
     """Ways to take an object for a robot with heading `facing`, the most natural first."""
     x, y, _ = item.position
+    if any(item.tilt):
+        return []
     if by_rim(item):
         height = max(item.top - _BITE, item.floor + 0.004) + FINGER_OVERHANG
         headings = [facing + turn for turn in (0, 0.5, -0.5, 1, -1, 1.5, -1.5)]

@@ -3,6 +3,7 @@
 import math
 from functools import cached_property
 from itertools import combinations
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
@@ -136,7 +137,7 @@ class RobotConfig(Section):
     camera: CameraConfig = CameraConfig()
     limits: Limits = Limits()
     localisation: Literal["internal", "external"] = "internal"
-    detector: Annotated[Plugin, _plugin_of("detector")] = Plugin(name="tabletop")
+    detector: Annotated[Plugin, _plugin_of("detector")] = Plugin(name="geometric")
     predictor: Annotated[Plugin, _plugin_of("predictor")] = Plugin(name="constant_velocity")
     controller: Annotated[Plugin, _plugin_of("controller")] = Plugin(name="trajopt")
 
@@ -158,7 +159,17 @@ class SimulationConfig(Section):
 
     world: Literal["table", "tray"] = "table"
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
+    start_error_cm: Annotated[Number, Field(ge=0, le=15)] = 3.0
+    start_error_deg: Annotated[Number, Field(ge=0, le=15)] = 2.0
     objects: tuple[Prop, ...] | None = Field(None, max_length=50)
+
+
+class Naming(Section):
+    """The image model that names objects, and the folder of taught ones."""
+
+    enabled: bool = True
+    model: str = ""
+    objects: Path | None = None
 
 
 class Fleet(Section):
@@ -169,6 +180,8 @@ class Fleet(Section):
     floor: Area
     surfaces: dict[Name, SurfaceConfig] = Field(min_length=1, max_length=16)
     robots: dict[Name, RobotConfig] = Field(min_length=1, max_length=MAX_ROBOTS)
+    markers: dict[Annotated[int, Field(ge=0, lt=50)], Point] = Field(default_factory=dict)
+    naming: Naming = Naming()
     microbrains: tuple[Annotated[Plugin, _plugin_of("microbrain")], ...] = (
         Plugin(name="stability"),
     )

@@ -1,20 +1,31 @@
 """All that a robot's perception process does: frames in, sightings out."""
 
+from dataclasses import replace
+
 from piphen_ros.fleet.config import Fleet
+from piphen_ros.perception.detectors import Detector
+from piphen_ros.perception.fiducials import Fiducials
 from piphen_ros.perception.history import History
+from piphen_ros.perception.own_arms import arm_pixels
+from piphen_ros.perception.pipeline import perceive
+from piphen_ros.perception.recognition import Recogniser
 from piphen_ros.scene import plugins
-from piphen_ros.scene.signals import Frame, JointReading, Sighting
+from piphen_ros.scene.pose import Pose2
+from piphen_ros.scene.signals import Frame, JointReading, Odometry, Sighting
 
 
 class Eye:
-    """Runs a robot's detector on each frame, from where the head was at that moment."""
+    """Runs the pipeline on each frame, from where the head was at that moment."""
 
-    def __init__(self, fleet: Fleet, name: str) -> None:
+    def __init__(self, fleet: Fleet, name: str, recogniser: Recogniser) -> None:
+        self.recogniser = recogniser
         config = fleet.robot(name)
         self._model = config.model
         self._heights = sorted({surface.height for surface in fleet.room.surfaces})
         self._joints: History[JointReading] = History()
-        self._detector: plugins.Detector = plugins.create(
+        self._odometry: History[Pose2] = History()
+        self._fiducials = Fiducials(fleet.markers)
+        self._detector: Detector = plugins.create(
             "detector", config.detector.name, **config.detector.options
         )
 
@@ -22,10 +33,21 @@ class Eye:
         """Note where the joints are."""
         self._joints.add(joints.stamp, joints)
 
+    def roll(self, odometry: Odometry) -> None:
+        """Note where the base is, by which objects that were described are known again."""
+        self._odometry.add(odometry.stamp, odometry.pose)
+
     def see(self, frame: Frame) -> Sighting | None:
         """Describe a frame, or return None if the head's pose at its stamp is not known."""
         joints = self._joints.at(frame.stamp)
         if joints is None:
             return None
         camera = self._model.camera_in_base(joints.positions)
-        return self._detector.detect(frame, camera, self._heights)
+        arms = arm_pixels(self._model, joints.positions, frame, camera)
+        percept = perceive(self._detector, frame, camera, self._heights, arms)
+        markers = self._fiducials.find(frame, percept.camera)
+        odometry = self._odometry.at(frame.stamp) or Pose2()
+        objects, appearances = self.recogniser.recognise(percept, odometry)
+        return replace(
+            percept.sighting(), objects=objects, markers=markers, appearances=appearances
+        )

@@ -1,37 +1,50 @@
-"""Keeping a robot's place in the map: wheel odometry, corrected by the edges of known surfaces."""
+"""Keeping a robot's place in the map: wheel odometry, corrected by whatever it recognises.
+
+Landmarks are the edges of known surfaces, printed markers, and objects that this robot or a
+teammate has placed more surely than the robot now knows its own place.
+"""
 
 import math
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from piphen_ros.perception.history import History
-from piphen_ros.scene.footprint import signed_distances
-from piphen_ros.scene.pose import Array, Pose2, wrap
+from piphen_ros.scene.footprint import Footprint, signed_distances
+from piphen_ros.scene.matching import match
+from piphen_ros.scene.objects import SceneObject
+from piphen_ros.scene.pose import Array, Pose2, Vec2, wrap
 from piphen_ros.scene.room import Room
 from piphen_ros.scene.signals import Odometry, Sighting
 
-START_SIGMA = (0.05, 0.05, 0.06)
+START_SIGMA = (0.1, 0.1, 0.17)
 _DRIFT_PER_METRE = np.array([0.025, 0.025, 0.04]) ** 2
 _DRIFT_PER_RADIAN = np.array([0.006, 0.006, 0.025]) ** 2
 _SWAY = np.array([3e-4, 3e-4, 3e-3]) ** 2
 """Between any two frames, the head's gear play can turn the camera unmeasured."""
-_POINTS_PER_ERROR = 12
+_EDGE_POINTS_PER_ERROR = 12
 """Neighbouring edge points share their errors, so this many count as one measurement."""
+_OUTSIDE_SIGMA = 0.005
 
 
 class Localiser:
     """An iterated Kalman filter on the pose of base_link.
 
+    Args:
+        room: Gives the surfaces.
+        markers: Where each printed marker is in the map.
+        start: Of base_link in the map, or None if an outside localiser sets `odom_in_map`.
+
     Attributes:
         odom_in_map: The correction to odometry, published as map -> odom.
     """
 
-    def __init__(self, room: Room, start: Pose2, *, passive: bool = False) -> None:
-        self._room, self._passive = room, passive
+    def __init__(self, room: Room, markers: Mapping[int, Vec2], start: Pose2 | None) -> None:
+        self._room, self._markers, self._start = room, markers, start
         self._history: History[Pose2] = History()
-        self._covariance = np.diag(np.square(START_SIGMA))
+        self._covariance = np.diag(np.square(START_SIGMA if start else [_OUTSIDE_SIGMA] * 3))
         self._last_fix: Pose2 | None = None
-        self.odom_in_map = start
+        self.odom_in_map = start or Pose2()
 
     @property
     def sigma(self) -> float:
@@ -40,25 +53,21 @@ class Localiser:
 
     def move(self, odometry: Odometry) -> None:
         """Take in the wheels' account. The first one ties the odom frame to the start pose."""
-        if self._last_fix is None:
+        if self._start and self._last_fix is None:
             self._last_fix = odometry.pose
-            if not self._passive:
-                self.odom_in_map @= odometry.pose.inverse()
+            self.odom_in_map = self._start @ odometry.pose.inverse()
         self._history.add(odometry.stamp, odometry.pose)
 
-    def correct(self, sighting: Sighting) -> Pose2 | None:
-        """Use a frame's edges. Returns base_link in the map at that frame, if odometry has it."""
+    def correct(self, sighting: Sighting, known: Sequence[SceneObject]) -> Pose2 | None:
+        """Use one frame. Returns base_link in the map at that frame, if odometry reaches to it."""
         odometry = self._history.at(sighting.stamp)
-        if odometry is None or self._last_fix is None:
+        if odometry is None:
             return None
-        before, prior = self.odom_in_map @ self._last_fix, self.odom_in_map @ odometry
-        if self._passive:
-            self._covariance = np.eye(3) * 0.005**2
-            return prior
-        self._last_fix = odometry
-        self._drift(before, prior)
-        pose = self._fit(prior, sighting) if len(sighting.edges) >= 8 else prior
-        self.odom_in_map = pose @ odometry.inverse()
+        pose = self.odom_in_map @ odometry
+        if self._last_fix is not None:
+            self._drift(self.odom_in_map @ self._last_fix, pose)
+            pose = self._fit(pose, sighting, self._landmarks(pose, sighting, known))
+            self._last_fix, self.odom_in_map = odometry, pose @ odometry.inverse()
         return pose
 
     def _drift(self, before: Pose2, after: Pose2) -> None:
@@ -67,28 +76,63 @@ class Localiser:
         noise = _DRIFT_PER_METRE * math.hypot(dx, dy) + _DRIFT_PER_RADIAN * abs(turn) + _SWAY
         self._covariance = swing @ self._covariance @ swing.T + np.diag(noise)
 
-    def _fit(self, prior: Pose2, sighting: Sighting) -> Pose2:
+    def _landmarks(self, pose: Pose2, sighting: Sighting, known: Sequence[SceneObject]) -> Array:
+        """Rows of x and y in base_link, x and y in the map, and sigma."""
+        rows = [
+            (*seen, *self._markers[id_], 0.004 + 0.008 * math.hypot(*seen) ** 2)
+            for id_, seen in sighting.markers.items()
+            if id_ in self._markers
+        ]
+        # An object that is no surer than the robot would only repeat the robot's own error.
+        doubt = math.sqrt(max(self._covariance[0, 0], self._covariance[1, 1]))
+        anchors = [o for o in known if o.whole and o.position_sigma + 0.004 < doubt]
+        if anchors:
+            whole = [item for item in sighting.objects if item.whole]
+            pairs = match([item.moved(pose) for item in whole], anchors, slack=2 * doubt)
+            rows += [
+                (*seen.position[:2], *anchor.position[:2], 2 * (seen.position_sigma + 0.004))
+                for seen, anchor in ((whole[index], anchor) for index, anchor in pairs.items())
+            ]
+        return np.reshape(rows, (-1, 5))
+
+    def _fit(self, prior: Pose2, sighting: Sighting, landmarks: Array) -> Pose2:
         level = sighting.surface_height
         outlines = [s.footprint for s in self._room.surfaces if abs(s.height - level) < 0.02]
-        if not outlines:
+        edges = sighting.edges if outlines and len(sighting.edges) >= 8 else np.empty((0, 3))
+        if not len(edges) + len(landmarks):
             return prior
-        points, sigmas = sighting.edges[:, :2], sighting.edges[:, 2]
-        rows = np.arange(len(points))
+        # A landmark is two measurements: one along x and one along y.
+        points = np.vstack([edges[:, :2], landmarks[:, :2].repeat(2, 0)])
+        sigmas = np.concatenate([edges[:, 2], landmarks[:, 4].repeat(2)])
+        weights = 1 / sigmas**2
+        weights[: len(edges)] /= _EDGE_POINTS_PER_ERROR
         certainty, mean = np.linalg.inv(self._covariance), np.array(prior)
         pose: Array = mean
         # Outliers are judged loosely at first, while the pose itself may be what is wrong.
-        doubt = 2 * math.sqrt(np.trace(self._covariance))
-        for slack in (doubt, doubt / 3, doubt / 10, 0.0):
+        slack = 2 * math.sqrt(np.trace(self._covariance))
+        while True:
             placed = Pose2(*pose).apply(points)
-            distances, normals = signed_distances(outlines, placed)
-            nearest = np.abs(distances).argmin(1)
-            miss, normal = distances[rows, nearest], normals[rows, nearest]
+            miss, normal = _residuals(placed, len(edges), outlines, landmarks[:, 2:4])
             lever = placed - pose[:2]
             turning = lever[:, 0] * normal[:, 1] - lever[:, 1] * normal[:, 0]
             jacobian = np.column_stack([normal, turning])
-            trust = 1 / (1 + (miss / (2 * sigmas + slack)) ** 2) ** 2
-            weighted = jacobian.T * trust / (sigmas**2 * _POINTS_PER_ERROR)
+            weighted = jacobian.T * weights / (1 + (miss / (2 * sigmas + slack)) ** 2) ** 2
             information = certainty + weighted @ jacobian
             pose = pose - np.linalg.solve(information, weighted @ miss + certainty @ (pose - mean))
-        self._covariance = np.linalg.inv(information)
-        return Pose2(*pose.tolist())
+            if slack < 0.006:
+                self._covariance = np.linalg.inv(information)
+                return Pose2(*pose.tolist())
+            slack /= 2
+
+
+def _residuals(
+    placed: Array, edges: int, outlines: Sequence[Footprint], targets: Array
+) -> tuple[Array, Array]:
+    """How far each point is from where it should be, and the direction in which that grows."""
+    miss = (placed[edges::2] - targets).ravel()
+    normal = np.tile(np.eye(2), (len(targets), 1))
+    if not edges:
+        return miss, normal
+    distances, normals = signed_distances(outlines, placed[:edges])
+    nearest = np.arange(edges), np.abs(distances).argmin(1)
+    return np.concatenate([distances[nearest], miss]), np.vstack([normals[nearest], normal])

@@ -1,54 +1,112 @@
-"""From a segment's points to an object: its outline, height, class, colour and likely mass."""
+"""From an instance's points to an object: pose, size, shape, colour and likely mass."""
 
 import colorsys
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
-import cv2
-import numpy as np
-
-from piphen_ros.perception.segments import Segment
-from piphen_ros.scene.footprint import Footprint, signed_distances
-from piphen_ros.scene.objects import UNKNOWN, SceneObject
-from piphen_ros.scene.pose import Array
+from piphen_ros.perception import fitting
+from piphen_ros.perception.segmentation.segmenter import Instance
+from piphen_ros.scene.footprint import Footprint
+from piphen_ros.scene.objects import PARTLY_SEEN, UNKNOWN, SceneObject
+from piphen_ros.scene.pose import Array, Vec3, vec3
 
 _HUES = {"red": 0, "orange": 28, "yellow": 55, "green": 125, "blue": 215, "purple": 280}
 _WALL = 0.005
-_PLASTIC = 950.0
-"""Mass is that of a plastic shell, or of a plastic solid [kg/m^3]."""
+_THINNEST = 0.003
+_SHELL_DENSITY, _SOLID_DENSITY = 950.0, 500.0
+"""Hollow things are taken for plastic, and closed ones for half-full packages [kg/m^3]."""
 
 
-def measure(segment: Segment, level: float) -> SceneObject | None:
-    """The object that a segment shows, standing at height `level`; None if too little shows."""
-    xy, heights = segment.points[:, :2], segment.points[:, 2] - level
-    rank = int(0.98 * len(heights))
-    height = float(np.partition(heights, rank)[rank])
-    if heights.min() > max(0.03, height / 2):
-        return None  # It hangs in the air: part of an arm, or something that one carries.
-    outline = _ring(xy[heights > 0.6 * height]) or _box(segment, heights)
-    if outline is None:
-        return None
+def measure(instance: Instance, camera: Array, level: float) -> SceneObject:
+    """The object that an instance shows, from its lowest seen point up.
 
-    inside = heights[signed_distances([outline], xy)[0][:, 0] < -0.015]
-    floor = float(np.median(inside)) if len(inside) > 10 else _WALL if outline.radius else height
-    length, width = 2 * (outline.half_x + outline.radius), 2 * (outline.half_y + outline.radius)
-    item = SceneObject(
-        label=UNKNOWN,
-        color=color_name(segment.color),
-        position=(outline.x, outline.y, level + height / 2),
-        size=(length, width, height),
-        yaw=outline.yaw,
+    Args:
+        instance: Its points and colour.
+        camera: The optical frame in a frame with z up, shape (4, 4).
+        level: The height in that frame of the plane under it [m].
+    """
+    points = fitting.thinned(instance.points, camera)
+    bottom, top = fitting.span(points, 0.0, 0.0, 1.0, len(points) // 50)
+    top = max(top, level + _THINNEST)
+    bottom = min(max(bottom, level), top - _THINNEST)
+    outline, tilt = _disc(points, level, top), (0.0, 0.0)
+    if outline:
+        (x, y), size = outline[:2], (2 * outline.radius, 2 * outline.radius, top - bottom)
+        position = (x, y, (top + bottom) / 2)
+    else:
+        position, size, tilt, yaw = _box(points, bottom, top)
+        outline = Footprint(position[0], position[1], yaw, size[0] / 2, size[1] / 2)
+
+    floor, thickening, _ = fitting.interior(points, *outline)
+    if math.isnan(floor):  # A cup hides its own bottom.
+        floor = bottom + _WALL if outline.radius else top
+    hollow = not any(tilt) and top - floor > max(_WALL, 0.3 * (top - level))
+    # A circle is known from a part of it, and a rectangle from its corners.
+    partial = not outline.radius and (instance.cropped or (instance.hidden and not hollow))
+    distance = math.dist(position[:2], camera[:2, 3])
+    rgb = vec3(instance.color / 255)
+    return SceneObject(
+        label=instance.name or UNKNOWN,
+        color=color_name(rgb),
+        rgb=rgb,
+        position=position,
+        size=size,
+        # The x axis points to the thinner end: a fork's tines.
+        yaw=outline.yaw + math.pi * (thickening > 0 and not outline.radius and not any(tilt)),
+        tilt=tilt,
         round=outline.radius > 0,
-        cavity=height - floor if height - floor > _WALL else 0.0,
-        position_sigma=0.002 + 0.008 * (outline.x**2 + outline.y**2),
+        cavity=top - floor if hollow else 0.0,
+        confidence=0.6 if instance.cropped or instance.hidden else 1.0,
+        position_sigma=0.003 + 0.008 * distance**2 + partial * PARTLY_SEEN,
     )
-    mass = _PLASTIC * _volume(item)
-    return replace(item, label=_classify(item), mass=mass, mass_sigma=mass / 2)
 
 
-def color_name(rgb: Array) -> str:
-    """The basic colour term for an RGB value, 0 to 255."""
-    hue, saturation, value = colorsys.rgb_to_hsv(*rgb / 255)
+def seat(objects: Sequence[SceneObject], levels: Sequence[float]) -> list[SceneObject]:
+    """Extend each object down to what it stands on: another object, or the plane at its level."""
+    seated = []
+    for item, level in zip(objects, levels, strict=True):
+        x, y, _ = item.position
+        floors = [
+            other.floor
+            for other in objects
+            if other.bottom < item.bottom + 0.004 > other.floor - 0.004
+            and other.floor < item.top - _THINNEST
+            and other.footprint.distance(x, y) < 0
+        ]
+        height = item.top - max([level, *floors])
+        size = item.size if any(item.tilt) else (item.size[0], item.size[1], height)
+        position = item.position if any(item.tilt) else (x, y, item.top - height / 2)
+        cavity = min(item.cavity, height - _THINNEST) if item.cavity else 0.0
+        mass = _mass(size, cavity) * (math.pi / 4 if item.round else 1.0)
+        seated.append(
+            replace(
+                item, position=position, size=size, cavity=cavity, mass=mass, mass_sigma=mass / 2
+            )
+        )
+    return seated
+
+
+def name_by_shape(item: SceneObject) -> str:
+    """Tableware is told by its proportions alone. Anything else is UNKNOWN."""
+    length, width, height = item.size
+    if not item.whole or any(item.tilt):
+        return UNKNOWN
+    if item.round and item.cavity:
+        if 0.045 < length < 0.11 and 0.6 * length < height < 2 * length:
+            return "cup"
+        if 0.12 < length < 0.32 and height < 0.04:
+            return "plate"
+    elif item.cavity and length > 0.25 and width > 0.11 and height < 0.05:
+        return "tray"
+    elif 0.11 < length < 0.26 and width < 0.04 and height < 0.02:
+        return "cutlery"
+    return UNKNOWN
+
+
+def color_name(rgb: Vec3) -> str:
+    """The basic colour term for an RGB value, 0 to 1."""
+    hue, saturation, value = colorsys.rgb_to_hsv(*rgb)
     if value < 0.15:
         return "black"
     if saturation < 0.25:
@@ -56,54 +114,34 @@ def color_name(rgb: Array) -> str:
     return min(_HUES, key=lambda name: abs(math.remainder(hue * 360 - _HUES[name], 360)))
 
 
-def _ring(rim: Array) -> Footprint | None:
-    """The circle through the rim, if more than half of a round rim is there."""
-    if len(rim) < 20:
-        return None
-    origin = rim.mean(0)
-    design = np.column_stack([2 * (rim - origin), np.ones(len(rim))])
-    center = origin + np.linalg.lstsq(design, ((rim - origin) ** 2).sum(1))[0][:2]
-    spokes = (rim - center) @ (1, 1j)
-    sectors = np.unique((np.angle(spokes) * 16 / math.tau) // 1)
-    radii = np.abs(spokes)
-    if radii.std() > 0.0045 or radii.mean() < 0.015 or len(sectors) < 10:
-        return None
-    return Footprint(float(center[0]), float(center[1]), radius=float(radii.mean()) + _WALL / 2)
+def _disc(points: Array, level: float, top: float) -> Footprint | None:
+    """The circle of a rim, if most of one shows, or else of an upright cylinder's near side."""
+    height = top - level
+    bands = [(top - min(0.4 * height, 0.015), math.inf, 0.6)]
+    if height > 0.04:
+        bands.append((level + 0.2 * height, top - 0.2 * height, 0.4))
+    for low, high, needed in bands:
+        x, y, radius, spread, share = fitting.circle(points, low, high)
+        if radius > 0.015 and share >= needed and spread < min(0.06 * radius + 0.001, 0.0045):
+            outline = Footprint(x, y, radius=radius + _WALL / 2)
+            if fitting.interior(points, *outline)[2] < 0.15:  # Room for a handle.
+                return outline
+    return None
 
 
-def _box(segment: Segment, heights: Array) -> Footprint | None:
-    """The tightest rectangle, with x towards the thinner end, if all its sides were seen."""
-    xy = segment.points[:, :2]
-    hull = cv2.convexHull(xy.astype(np.float32))
-    (x, y), (length, width), degrees = cv2.minAreaRect(hull)
-    if length < width:
-        length, width, degrees = width, length, degrees + 90
-    corners_seen = width > 0.08 and cv2.contourArea(hull) > 0.92 * length * width
-    if segment.cropped or (segment.hidden and not corners_seen):
-        return None
-    yaw = math.radians(degrees)
-    along = (xy - (x, y)) @ (math.cos(yaw), math.sin(yaw))
-    thickens = np.cov(along, heights)[0, 1] > 0
-    return Footprint(x, y, yaw + math.pi * thickens, length / 2, width / 2)
+def _box(points: Array, bottom: float, top: float) -> tuple[Vec3, Vec3, tuple[float, float], float]:
+    """Centre, size, roll and pitch, and yaw."""
+    axes, low, high = fitting.oriented_box(points, top - bottom > 0.04)
+    (xx, xy, xz), (_, _, yz), (_, _, zz) = axes.tolist()
+    tilt = (0.0, 0.0) if zz == 1 else (math.atan2(yz, zz), -math.asin(xz))
+    if zz == 1:
+        low[2], high[2] = bottom, top
+    size = vec3((high - low).clip(min=_THINNEST))
+    return vec3((low + high) / 2 @ axes), size, tilt, math.atan2(xy, xx)
 
 
-def _classify(item: SceneObject) -> str:
-    length, width, height = item.size
-    if item.round and item.cavity:
-        if 0.045 < length < 0.11 and height > 0.6 * length:
-            return "cup"
-        if 0.12 < length < 0.32 and height < 0.045:
-            return "plate"
-    elif 0.1 < length < 0.26 and width < 0.04 and height < 0.03:
-        return "cutlery"
-    elif length > 0.25 and width > 0.11 and height < 0.05:
-        return "tray"
-    return UNKNOWN
-
-
-def _volume(item: SceneObject) -> float:
-    length, width, height = item.size
-    share = math.pi / 4 if item.round else 1.0
-    if not item.cavity:
-        return share * length * width * height
-    return share * (length * width + 2 * (length + width) * height) * _WALL / 2
+def _mass(size: Vec3, cavity: float) -> float:
+    length, width, height = size
+    if cavity:
+        return _SHELL_DENSITY * (length * width + 2 * (length + width) * height) * _WALL / 2
+    return _SOLID_DENSITY * length * width * height

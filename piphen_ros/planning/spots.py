@@ -19,8 +19,7 @@ ELBOW_ROOM = 0.03
 
 def clash(a: SceneObject, b: SceneObject, gap: float = GAP) -> bool:
     """Whether two objects cannot both be where they are. One standing on the other is no clash."""
-    stacked = any(x.carries(y) and y.bottom > x.bottom + 0.004 for x, y in ((a, b), (b, a)))
-    return not stacked and a.footprint.within(b.footprint, gap)
+    return a.footprint.within(b.footprint, gap) and not (a.carries(b) or b.carries(a))
 
 
 def spot_on(

@@ -8,19 +8,46 @@ from scipy.optimize import linear_sum_assignment
 
 from piphen_ros.scene.objects import UNKNOWN, SceneObject
 
+_SAME_CHROMA = 0.13
+_SLACK = 0.02
 
-def same_place(a: SceneObject, b: SceneObject) -> bool:
-    """Whether two estimates look alike and agree on position, given their uncertainty."""
-    if a.color != b.color or (a.label != b.label and UNKNOWN not in {a.label, b.label}):
+
+def alike(a: SceneObject, b: SceneObject) -> bool:
+    """Whether the colours agree: by name, or by chromaticity where the names' borders part them."""
+    if a.color == b.color:
+        return True
+    sum_a, sum_b = sum(a.rgb) + 0.05, sum(b.rgb) + 0.05
+    difference = sum(abs(x / sum_a - y / sum_b) for x, y in zip(a.rgb, b.rgb, strict=True))
+    return a.rgb != b.rgb and difference < _SAME_CHROMA
+
+
+def same_place(a: SceneObject, b: SceneObject, slack: float = 0.0) -> bool:
+    """Whether two estimates look alike and agree on position, given their uncertainty.
+
+    `slack` allows for a further error in the frame of either [m].
+    """
+    distance = a.distance(b.position) - slack
+    if distance > max(a.size[0], b.size[0], 0.15) or not alike(a, b):
         return False
-    if a.label != b.label:  # The unknown one may be any visible part of the other.
-        return a.distance(b.position) < max(a.footprint.extent, b.footprint.extent)
-    return a.distance(b.position) < 0.035 + 2 * math.hypot(a.position_sigma, b.position_sigma)
+    if max(a.bottom - b.top, b.bottom - a.top) > -0.1 * min(a.size[2], b.size[2]):
+        return False  # One is above the other.
+    if a.label == b.label != UNKNOWN and a.whole and b.whole:
+        return distance < 0.035 + 2 * math.hypot(a.position_sigma, b.position_sigma)
+    if UNKNOWN not in {a.label, b.label} and abs(a.size[0] - b.size[0]) > 0.3 * a.size[0]:
+        return False
+    # Either may be only the side of the object that one camera saw.
+    inside = min(a.footprint.distance(*b.position[:2]), b.footprint.distance(*a.position[:2]))
+    return inside < _SLACK + slack
 
 
-def match(news: Sequence[SceneObject], olds: Sequence[SceneObject]) -> dict[int, SceneObject]:
+def match(
+    news: Sequence[SceneObject], olds: Sequence[SceneObject], slack: float = 0.0
+) -> dict[int, SceneObject]:
     """Pair estimates one to one, by least total distance: the old one for each index of `news`."""
-    costs = [[a.distance(b.position) if same_place(a, b) else math.inf for b in olds] for a in news]
+    costs = [
+        [a.distance(b.position) if same_place(a, b, slack) else math.inf for b in olds]
+        for a in news
+    ]
     return {new: olds[old] for new, old in assign(costs).items()}
 
 

@@ -8,17 +8,22 @@ from itertools import combinations
 from typing import Literal, NamedTuple
 
 from piphen_ros.scene.footprint import Footprint
-from piphen_ros.scene.pose import Pose2, Vec3, vec3, wrap
+from piphen_ros.scene.pose import Pose2, Vec2, Vec3, vec3, wrap
 from piphen_ros.scene.room import Room
 
 UNKNOWN = "unknown"
+PARTLY_SEEN = 0.025
+"""Added to the position's sigma when only a part of an object shows [m]."""
 NEAR = 0.10
 """Objects whose enclosing circles are closer than this are near each other [m]."""
 
 
 @dataclass(frozen=True)
 class SceneObject:
-    """One upright object. `msg/SceneObject.msg` documents the fields."""
+    """One object. `msg/SceneObject.msg` documents the fields.
+
+    Its orientation is `tilt` (roll about x, then pitch about y) and then `yaw`, about fixed axes.
+    """
 
     label: str
     color: str
@@ -34,6 +39,8 @@ class SceneObject:
     mass_sigma: float = 0.0
     position_sigma: float = 0.0
     last_seen: float = 0.0
+    tilt: Vec2 = (0.0, 0.0)
+    rgb: Vec3 = (0.5, 0.5, 0.5)
 
     @property
     def name(self) -> str:
@@ -41,14 +48,32 @@ class SceneObject:
         return f"{self.color} {self.label}"
 
     @property
+    def whole(self) -> bool:
+        """Whether it has been seen well enough to trust its centre and size."""
+        return self.position_sigma < PARTLY_SEEN
+
+    @cached_property
+    def upright_size(self) -> Vec3:
+        """Of the upright box with the same yaw that encloses it [m]."""
+        if not any(self.tilt):
+            return self.size
+        (x, y, z), (roll, pitch) = self.size, map(abs, self.tilt)
+        y, z = y * math.cos(roll) + z * math.sin(roll), y * math.sin(roll) + z * math.cos(roll)
+        return (
+            x * math.cos(pitch) + z * math.sin(pitch),
+            y,
+            x * math.sin(pitch) + z * math.cos(pitch),
+        )
+
+    @property
     def bottom(self) -> float:
         """Height of the underside [m]."""
-        return self.position[2] - self.size[2] / 2
+        return self.position[2] - self.upright_size[2] / 2
 
     @property
     def top(self) -> float:
         """Height of the highest point [m]."""
-        return self.position[2] + self.size[2] / 2
+        return self.position[2] + self.upright_size[2] / 2
 
     @property
     def floor(self) -> float:
@@ -61,7 +86,7 @@ class SceneObject:
         x, y, _ = self.position
         if self.round:
             return Footprint(x, y, radius=self.size[0] / 2)
-        return Footprint(x, y, self.yaw, self.size[0] / 2, self.size[1] / 2)
+        return Footprint(x, y, self.yaw, self.upright_size[0] / 2, self.upright_size[1] / 2)
 
     def distance(self, point: Sequence[float]) -> float:
         """Horizontal distance from the centre to a point [m]."""
@@ -72,13 +97,18 @@ class SceneObject:
         return label in {"", self.label} and color in {"", self.color}
 
     def carries(self, other: "SceneObject") -> bool:
-        """Whether the other, smaller object stands on or in this one."""
+        """Whether the other object stands on or in this one."""
         return (
-            other.size[0] < self.size[0] > self.distance(other.position)
-            and self.footprint.distance(*other.position[:2]) < 0
-            and other.bottom < self.top + 0.02
+            self.distance(other.position) < self.size[0]
+            and self.bottom + 0.004 < other.bottom < self.top + 0.02
             and other.top > self.floor
+            and self.footprint.distance(*other.position[:2]) < 0
         )
+
+    def could_hold(self, other: "SceneObject") -> bool:
+        """Whether this one is open, larger than the other, and under its centre."""
+        larger = bool(self.cavity) and self.size[0] > other.size[0]
+        return larger and self.footprint.distance(*other.position[:2]) < 0
 
     def moved(self, frame: Pose2) -> "SceneObject":
         """The same object in the parent of `frame`."""

@@ -1,8 +1,8 @@
 """Plugin protocols, and the one door through which plugins load.
 
 Only installed entry points can be named, so nothing in a file or a message is ever imported by
-path. The `Controller` and `Skill` protocols are in `piphen_ros.control.situation`, beside the
-state that they act on.
+path. `Detector` is in `piphen_ros.perception.detectors`, and `Controller` and `Skill` are in
+`piphen_ros.control.situation`, each beside the values that it works on.
 """
 
 from collections.abc import Callable, Sequence
@@ -11,17 +11,8 @@ from typing import Any, Literal, Protocol, TypeAlias
 
 from piphen_ros.scene.errors import PiphenError, UnknownName
 from piphen_ros.scene.objects import SceneObject
-from piphen_ros.scene.pose import Array
-from piphen_ros.scene.signals import Frame, Sighting
 
 Kind: TypeAlias = Literal["detector", "predictor", "controller", "skill", "microbrain"]
-
-
-class Detector(Protocol):
-    """Finds objects in one frame. It runs in the robot's perception process."""
-
-    def detect(self, frame: Frame, camera_in_base: Array, heights: Sequence[float]) -> Sighting:
-        """Describe a frame, given the optical frame's pose (4, 4) and the surfaces' heights."""
 
 
 class Predictor(Protocol):

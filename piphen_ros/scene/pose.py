@@ -26,6 +26,17 @@ def wrap(angle: float, period: float = math.tau) -> float:
     return math.remainder(angle, period)
 
 
+def quaternion(roll: float, pitch: float, yaw: float) -> tuple[float, float, float, float]:
+    """Turns about the fixed x, y and z axes, in that order, as x, y, z and w."""
+    (cr, sr), (cp, sp), (cy, sy) = ((math.cos(a / 2), math.sin(a / 2)) for a in (roll, pitch, yaw))
+    return (
+        sr * cp * cy - cr * sp * sy,
+        cr * sp * cy + sr * cp * sy,
+        cr * cp * sy - sr * sp * cy,
+        cr * cp * cy + sr * sp * sy,
+    )
+
+
 class Pose2(NamedTuple):
     """A position and heading on the floor."""
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from piphen_ros.scene.objects import SceneObject
-from piphen_ros.scene.pose import Array, Pose2, Twist2
+from piphen_ros.scene.pose import Array, Pose2, Twist2, Vec2
 
 CONTROL_PERIOD = 0.02
 """Control runs at 50 Hz [s]."""
@@ -58,12 +58,14 @@ class Sighting:
 
     Attributes:
         stamp: The frame's stamp [s].
-        objects: Those seen whole enough to measure. They have no ids yet.
+        objects: They have no ids yet.
         edges: Points on the outline of surfaces as x, y and sigma [m], shape (N, 3).
         surface_height: Of the surface in view, above the floor [m].
         relief: For each cell of that surface, the height [mm] of the highest point seen over
             it, or UNSEEN. It is the evidence that a place is empty. The grid is centred
             on base_link with rows along y, shape (RELIEF_SIDE, RELIEF_SIDE).
+        markers: The centres of printed markers, seen from above, by their ids.
+        appearances: Unit vectors from an image model, by index in `objects`, where known.
     """
 
     stamp: float
@@ -73,6 +75,8 @@ class Sighting:
     relief: NDArray[np.uint8] = field(
         default_factory=lambda: np.full((RELIEF_SIDE, RELIEF_SIDE), UNSEEN, np.uint8)
     )
+    markers: Mapping[int, Vec2] = field(default_factory=dict)
+    appearances: Mapping[int, NDArray[np.float32]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

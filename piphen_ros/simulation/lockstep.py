@@ -1,5 +1,6 @@
 """The whole fleet in one process: the nodes' own objects, stepped reproducibly and flat out."""
 
+import logging
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -12,6 +13,8 @@ from piphen_ros.cerebellum.cerebellum import Cerebellum
 from piphen_ros.fleet.config import Fleet
 from piphen_ros.microbrains.host import Host
 from piphen_ros.perception.eye import Eye
+from piphen_ros.perception.recognition import Recogniser, make_namer
+from piphen_ros.perception.warm_up import warm_up
 from piphen_ros.planning.task import Task
 from piphen_ros.scene.errors import PiphenError
 from piphen_ros.scene.graph import GRAPH_PERIOD
@@ -21,6 +24,7 @@ from piphen_ros.simulation.report import Report
 from piphen_ros.simulation.stage import Stage
 
 T = TypeVar("T")
+_LOG = logging.getLogger(__name__)
 TIME_LIMIT = 1500.0
 PERCEPTION_DELAY = 0.04
 """Sightings reach control this long after their frames, as they would across processes [s]."""
@@ -33,7 +37,11 @@ class Lockstep:
         self.host = Host(fleet.microbrains)
         self.robots = {name: Cerebellum(fleet, name, self._ask) for name in fleet.robots}
         self.brain = Brain(fleet, self)
-        self._eyes = {name: Eye(fleet, name) for name in fleet.robots}
+        namer = self.think(partial(make_namer, fleet.naming))
+        self._eyes = {n: Eye(fleet, n, Recogniser(namer, self.think)) for n in fleet.robots}
+        if error := namer.exception():
+            _LOG.warning("%s; names come from shapes alone", error)
+        warm_up()
         self._in_flight: deque[tuple[str, Sighting]] = deque()
         self.stage = Stage(fleet, video, view=view)
         for _ in range(20):  # Like real robots, these are switched on before they are used.
@@ -55,9 +63,9 @@ class Lockstep:
         simulator, now = self.stage.simulator, self.time
         for name, body in simulator.bodies.items():
             joints = body.joints()
-            self._eyes[name].feel(joints)
-            self.robots[name].feel(joints)
-            self.robots[name].roll(body.odometry())
+            for part in self._eyes[name], self.robots[name]:
+                part.feel(joints)
+                part.roll(body.odometry())
         for name, frame in simulator.frames().items():
             if sighting := self._eyes[name].see(frame):
                 self._in_flight.append((name, sighting))

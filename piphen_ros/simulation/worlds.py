@@ -10,7 +10,7 @@ from piphen_ros.fleet.config import Fleet, Prop
 from piphen_ros.planning.task import Task
 from piphen_ros.scene.errors import PiphenError
 from piphen_ros.scene.footprint import Footprint, signed_distances
-from piphen_ros.scene.objects import SceneObject, support_of
+from piphen_ros.scene.objects import SceneObject
 from piphen_ros.scene.pose import Pose2
 from piphen_ros.scene.room import Surface
 
@@ -36,7 +36,7 @@ def starting_objects(fleet: Fleet) -> list[SceneObject]:
         objects = []
         for prop in fleet.simulation.objects:
             item = as_object(prop, fleet.room.nearest_surface(*prop.at).height)
-            support = support_of(item, objects)
+            support = next((other for other in reversed(objects) if other.could_hold(item)), None)
             objects.append(as_object(prop, support.floor) if support else item)
     return [replace(item, id=f"prop{number}") for number, item in enumerate(objects)]
 

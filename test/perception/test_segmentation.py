@@ -100,8 +100,11 @@ def test_instances_report_their_points_and_colour():
 
 
 def test_objects_name_their_own_support():
-    view = render([CARTON, Box((0.6, 0.5, -0.74), (0.15, 0.1, 0.15), BLUE)],
-                  (replace(TABLE, size=(0.5, 0.6, 0.03)), FLOOR), pitch=0.9)
+    view = render(
+        [CARTON, Box((0.6, 0.5, -0.74), (0.15, 0.1, 0.15), BLUE)],
+        (replace(TABLE, size=(0.5, 0.6, 0.03)), FLOOR),
+        pitch=0.9,
+    )
     result = segment(view.frame)
     drops = sorted(result.supports[item.support].drop for item in result.instances)
     assert drops == pytest.approx([view.drop, view.drop + 0.74], abs=0.005)

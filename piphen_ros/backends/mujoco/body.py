@@ -1,12 +1,13 @@
 """One simulated robot, as its driver would see it: servos, wheels and their imperfections."""
 
+import math
 from collections.abc import Mapping
 
 import mujoco
 import numpy as np
 
 from piphen_ros.backends.mujoco.mjcf import BASE_AXES
-from piphen_ros.fleet.config import RobotConfig
+from piphen_ros.fleet.config import Fleet
 from piphen_ros.robot.description import SERVO
 from piphen_ros.scene.pose import Pose2, Twist2
 from piphen_ros.scene.signals import CONTROL_PERIOD, Command, JointReading, Odometry
@@ -15,15 +16,15 @@ COMMAND_LIFE = 0.25
 """The wheels stop this long after the last velocity arrived [s]."""
 _WHEEL_ERROR = 0.012
 _SLIP = 0.05
-_START_ERROR = (0.02, 0.02, 0.02)
 
 
 class Body:
     """Commands in, readings out. Nothing that it returns is ground truth."""
 
     def __init__(
-        self, data: mujoco.MjData, name: str, config: RobotConfig, rng: np.random.Generator
+        self, data: mujoco.MjData, fleet: Fleet, name: str, rng: np.random.Generator
     ) -> None:
+        config, settings = fleet.robot(name), fleet.simulation
         self._data, self._rng, self._base = data, rng, config.model.base
         model = data.model
         self._names = list(config.model.joints)
@@ -39,7 +40,9 @@ class Body:
         sizes = np.diag(1 + rng.normal(0, _WHEEL_ERROR, len(wheels)))
         self._true_per_nominal = np.linalg.pinv(wheels) @ sizes @ wheels
         self._nominal_per_true = np.linalg.pinv(self._true_per_nominal)
-        data.qpos[self._place] = config.start.pose + rng.normal(0, _START_ERROR)
+        shift = Pose2(yaw=rng.uniform(0, math.tau)) @ Pose2(settings.start_error_cm / 100)
+        turn = rng.choice([-1, 1]) * math.radians(settings.start_error_deg)
+        data.qpos[self._place] = np.add(config.start.pose, (shift.x, shift.y, turn))
         data.qpos[self._angles] = data.ctrl[self._servos] = list(config.model.rest_pose().values())
         self._odometry, self._before = Odometry(0.0, Pose2()), Pose2()
         self._twist, self._expires = Twist2(), 0.0

@@ -27,7 +27,7 @@ class Simulator:
         self._model = mujoco.MjModel.from_xml_string(to_mjcf(fleet, objects, rng))
         self._fleet, self._steps = fleet, 0
         self.data = mujoco.MjData(self._model)
-        self.bodies = {name: Body(self.data, name, c, rng) for name, c in fleet.robots.items()}
+        self.bodies = {name: Body(self.data, fleet, name, rng) for name in fleet.robots}
         self._noise = {
             name: DepthNoise(config.camera.size[::-1], config.camera.min_depth, rng)
             for name, config in fleet.robots.items()

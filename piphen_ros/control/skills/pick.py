@@ -32,7 +32,9 @@ def pick(robot: Situation, request: SkillRequest) -> Motion[str]:
         raise SkillFailed(Code.BLOCKED, f"the {load[0]} is on the {item.name}")
     options = grasps(item, robot.pose.yaw)
     if not options:
-        raise SkillFailed(Code.UNREACHABLE, f"the {item.name} is too wide for the gripper")
+        raise SkillFailed(
+            Code.UNREACHABLE, f"the {item.name} is too wide or leans too much to grasp"
+        )
 
     yield Command(joints={arm.gripper: options[0].opening})
     rise = item.top - options[0].height + 0.022
@@ -74,7 +76,7 @@ def _find(robot: Situation, expected: SceneObject) -> Motion[SceneObject]:
     for frames in (1, 2, 3):
         began = yield from observe(robot, expected.position, frames)
         fresh = [item for item in robot.tracker.objects if item.last_seen >= began]
-        if (item := _nearest(fresh, expected)) and not any(item.velocity):
+        if (item := _nearest(fresh, expected)) and item.whole and not any(item.velocity):
             return item
     if item is None:
         robot.tracker.remove(expected)

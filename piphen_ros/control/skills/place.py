@@ -61,7 +61,7 @@ def place(robot: Situation, request: SkillRequest) -> Motion[str]:
 def _settle(robot: Situation, item: SceneObject) -> tuple[SceneObject, SceneObject | None]:
     """The object as it will rest, and what it will rest on if that is not the surface."""
     touched = [o for o in robot.tracker.known if o.footprint.within(item.footprint, 0.0)]
-    support = next((other for other in touched if other.carries(item) and other.cavity), None)
+    support = next((other for other in touched if other.could_hold(item)), None)
     if others := [other for other in touched if other is not support]:
         raise SkillFailed(Code.BLOCKED, f"the {others[0].name} is in the way")
     if support:

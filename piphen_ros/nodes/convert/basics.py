@@ -9,7 +9,7 @@ from geometry_msgs.msg import Pose, Quaternion, Twist
 from std_msgs.msg import Header
 
 from piphen_ros.scene.errors import BadMessage
-from piphen_ros.scene.pose import Pose2, Twist2, Vec3
+from piphen_ros.scene.pose import Pose2, Twist2, Vec2, Vec3, quaternion
 
 LARGEST = 1e6
 """No quantity here comes near this in SI units, and far larger ones overflow when squared."""
@@ -70,12 +70,21 @@ def set_vector(vector: Any, values: Iterable[float]) -> None:
     vector.x, vector.y, vector.z = map(float, values)
 
 
-def decode_yaw(field: str, rotation: Quaternion) -> float:
-    """The heading of a rotation [rad]."""
+def decode_rotation(field: str, rotation: Quaternion) -> Vec3:
+    """Roll, pitch and yaw about fixed axes [rad]."""
     x, y, z, w = finite(field, (rotation.x, rotation.y, rotation.z, rotation.w))
     if abs(math.hypot(x, y, z, w) - 1) > 0.01:
         raise BadMessage(f"{field} is no rotation; send a unit quaternion")
-    return math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
+    return (
+        math.atan2(2 * (w * x + y * z), w * w - x * x - y * y + z * z),
+        math.asin(min(max(2 * (w * y - z * x), -1), 1)),
+        math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z),
+    )
+
+
+def decode_yaw(field: str, rotation: Quaternion) -> float:
+    """The heading of a rotation [rad]."""
+    return decode_rotation(field, rotation)[2]
 
 
 def decode_pose(field: str, pose: Pose) -> Pose2:
@@ -84,10 +93,11 @@ def decode_pose(field: str, pose: Pose) -> Pose2:
     return Pose2(x, y, decode_yaw(f"{field}.orientation", pose.orientation))
 
 
-def set_pose(pose: Pose, position: Iterable[float], yaw: float) -> None:
-    """Fill in an upright pose."""
+def set_pose(pose: Pose, position: Iterable[float], yaw: float, tilt: Vec2 = (0.0, 0.0)) -> None:
+    """Fill in a pose, upright unless it is given a roll and a pitch."""
     set_vector(pose.position, position)
-    pose.orientation.z, pose.orientation.w = math.sin(yaw / 2), math.cos(yaw / 2)
+    rotation = pose.orientation
+    rotation.x, rotation.y, rotation.z, rotation.w = quaternion(*tilt, yaw)
 
 
 def decode_twist(twist: Twist) -> Twist2:

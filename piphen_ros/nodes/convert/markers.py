@@ -4,13 +4,12 @@ from collections.abc import Iterator
 
 from visualization_msgs.msg import Marker, MarkerArray
 
-from piphen_ros.backends.props import COLORS
 from piphen_ros.nodes.convert import basics
 from piphen_ros.scene.graph import SemanticGraph
 from piphen_ros.scene.pose import Vec3
 from piphen_ros.scene.room import MAP_FRAME, Room
 
-_WOOD, _GREY = (0.6, 0.45, 0.3, 1.0), (0.6, 0.6, 0.6, 1.0)
+_WOOD = (0.6, 0.45, 0.3, 1.0)
 _BOARD = 0.03
 
 
@@ -29,8 +28,10 @@ def _markers(world: SemanticGraph, room: Room) -> Iterator[Marker]:
         centre, size = (x, y, surface.height - _BOARD / 2), (2 * half_x, 2 * half_y, _BOARD)
         yield _marker("surfaces", Marker.CUBE, centre, yaw, size, _WOOD)
     for item in world.objects:
-        shape, color = Marker.CYLINDER if item.round else Marker.CUBE, COLORS.get(item.color, _GREY)
-        yield _marker("objects", shape, item.position, item.yaw, item.size, color)
+        shape = Marker.CYLINDER if item.round else Marker.CUBE
+        marker = _marker("objects", shape, item.position, 0, item.size, (*item.rgb, 1))
+        basics.set_pose(marker.pose, item.position, item.yaw, item.tilt)
+        yield marker
         yield _label(item.id, (*item.position[:2], item.top + 0.04), 0.025)
     for robot in world.robots:
         yield _label(f"{robot.name} {robot.fault}".strip(), (*robot.pose[:2], 1.35), 0.08)

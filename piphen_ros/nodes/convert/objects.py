@@ -25,7 +25,8 @@ def encode_object(item: SceneObject) -> msg.SceneObject:
         round=bool(item.round),
         **{name: float(getattr(item, name)) for name in _AMOUNTS},
     )
-    basics.set_pose(message.pose, item.position, item.yaw)
+    basics.set_pose(message.pose, item.position, item.yaw, item.tilt)
+    message.rgb.r, message.rgb.g, message.rgb.b, message.rgb.a = *map(float, item.rgb), 1.0
     basics.set_vector(message.velocity, item.velocity)
     basics.set_vector(message.size, item.size)
     basics.set_time(message.last_seen, item.last_seen)
@@ -44,12 +45,17 @@ def _decode_object(field: str, message: msg.SceneObject) -> SceneObject:
     for name, amount in (*amounts.items(), ("size", min(size))):
         if not 0 <= amount < basics.LARGEST:
             raise BadMessage(f"{field}.{name} holds {amount}; send a finite amount, 0 or more")
+    roll, pitch, yaw = basics.decode_rotation(f"{field}.pose.orientation", message.pose.orientation)
+    channels = basics.finite(f"{field}.rgb", (message.rgb.r, message.rgb.g, message.rgb.b))
+    red, green, blue = (min(max(channel, 0.0), 1.0) for channel in channels)
     return SceneObject(
         id=message.id,
         label=message.label,
         color=message.color,
         position=basics.decode_vector(f"{field}.pose.position", message.pose.position),
-        yaw=basics.decode_yaw(f"{field}.pose.orientation", message.pose.orientation),
+        yaw=yaw,
+        tilt=(roll, pitch),
+        rgb=(red, green, blue),
         velocity=basics.decode_vector(f"{field}.velocity", message.velocity),
         size=size,
         round=message.round,
@@ -62,10 +68,14 @@ def encode_sighting(sighting: Sighting, robot: str) -> msg.Sighting:
     """What one frame showed."""
     message = msg.Sighting(
         objects=[encode_object(item) for item in sighting.objects],
+        markers=[msg.Fiducial(id=id_, x=x, y=y) for id_, (x, y) in sighting.markers.items()],
         surface_height=float(sighting.surface_height),
+        described=list(sighting.appearances),
     )
     basics.set_header(message.header, sighting.stamp, basics.frame_of(robot, BASE_LINK))
     message.edges = array("f", sighting.edges.astype(np.float32).tobytes())
+    vectors = np.array(list(sighting.appearances.values()), np.float32)
+    message.appearances = array("f", vectors.tobytes())
     message.relief = array("B", sighting.relief.tobytes())
     return message
 
@@ -78,10 +88,18 @@ def decode_sighting(message: msg.Sighting, robot: str) -> Sighting:
     edges = np.array(basics.finite("edges", message.edges))
     if len(edges) % 3 or (edges[2::3] <= 0).any():
         raise BadMessage("edges must repeat x, y and a sigma above 0")
+    described, vectors = message.described, np.frombuffer(message.appearances, np.float32)
+    if len(vectors) % max(len(described), 1) or not np.isfinite(vectors).all():
+        raise BadMessage("appearances must hold one finite vector for each of `described`")
+    basics.finite(
+        "markers", (value for marker in message.markers for value in (marker.x, marker.y))
+    )
     return Sighting(
         basics.decode_time(message.header.stamp),
         decode_objects(message.objects),
         edges.reshape(-1, 3),
         basics.finite("surface_height", [message.surface_height])[0],
         np.frombuffer(message.relief, np.uint8).reshape(RELIEF_SIDE, RELIEF_SIDE),
+        {marker.id: (marker.x, marker.y) for marker in message.markers},
+        dict(zip(described, np.split(vectors, len(described) or 1), strict=False)),
     )

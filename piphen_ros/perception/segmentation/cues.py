@@ -28,7 +28,10 @@ def gather_cues(regions: Regions, links: Links, nearness: Floats, noise: float) 
     """For each link: the larger region, the smaller, their union, and how they relate; (L, CUES)."""
     sums, reach, corners = regions
     ends, count = links.ends, len(links.ends)
-    joint_sums, joint_reach = np.empty((count, r.HISTOGRAM)), np.empty((count, r.REACHES), np.float32)
+    joint_sums, joint_reach = (
+        np.empty((count, r.HISTOGRAM)),
+        np.empty((count, r.REACHES), np.float32),
+    )
     for row in range(count):
         for k in range(r.HISTOGRAM):
             joint_sums[row, k] = sums[ends[row, 0], k] + sums[ends[row, 1], k]

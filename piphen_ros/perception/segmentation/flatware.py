@@ -45,7 +45,9 @@ def find_flatware(grid: Grid, zones: Zones, supports: tuple[Support, ...]) -> It
 
 
 def _is_slender(cells: Indices, grid: Grid, support: Support) -> bool:
-    rays = np.column_stack([grid.rays[0][cells[:, 1]], grid.rays[1][cells[:, 0]], np.ones(len(cells))])
+    rays = np.column_stack(
+        [grid.rays[0][cells[:, 1]], grid.rays[1][cells[:, 0]], np.ones(len(cells))]
+    )
     level = rays @ support.axes.T
     flat = level[:, :2] * (support.drop / np.maximum(-level[:, 2:], 1e-3))
     width, length = sorted(cv2.minAreaRect(flat.astype(np.float32))[1])

@@ -37,12 +37,18 @@ def trace(
     labels: Indices, count: int, cells: Indices, nearness: Floats, zone: Bytes, focal: float
 ) -> Outlines:
     """Look outwards from those of `cells` that lie on an outline, across any hole."""
-    beyond, rests = np.zeros((count + 1, 4, 8), np.int32), np.zeros((count + 1, count + 1), np.int32)
+    beyond, rests = (
+        np.zeros((count + 1, 4, 8), np.int32),
+        np.zeros((count + 1, count + 1), np.int32),
+    )
     height, width = labels.shape
     for i in range(len(cells)):
         v, u = cells[i, 0], cells[i, 1]
         own, w = labels[v, u], nearness[v, u]
-        if own == 0 or labels[v - 1, u] == labels[v + 1, u] == labels[v, u - 1] == labels[v, u + 1] == own:
+        if (
+            own == 0
+            or labels[v - 1, u] == labels[v + 1, u] == labels[v, u - 1] == labels[v, u + 1] == own
+        ):
             continue
         for direction, (dv, du) in enumerate(((-1, 0), (1, 0), (0, -1), (0, 1))):
             y, x, hole = v + dv, u + du, 0

@@ -101,7 +101,9 @@ def _color_bin(bright: float, red: float, yellow: float) -> int:
 
 
 @kernel
-def _extend(reach: Floats, corners: Floats, own: int, values: Floats, i: int, v: int, u: int) -> None:
+def _extend(
+    reach: Floats, corners: Floats, own: int, values: Floats, i: int, v: int, u: int
+) -> None:
     x, y, z = values[i, 0], values[i, 1], values[i, 2]
     for k in range(HEADINGS):
         reach[own, k] = max(reach[own, k], x * _COS[k] + y * _SIN[k])

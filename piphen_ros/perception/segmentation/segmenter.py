@@ -17,10 +17,12 @@ from piphen_ros.perception.segmentation.regions import summarise
 from piphen_ros.perception.segmentation.supports import Support, SupportHint, find_supports
 from piphen_ros.perception.segmentation.surfels import lift
 from piphen_ros.perception.segmentation.vetting import are_objects
-from piphen_ros.perception.segmentation.zones import Zones, classify
+from piphen_ros.perception.segmentation.zones import RAISED, SURFACE, Zones, classify
+from piphen_ros.scene.errors import BadMessage
 from piphen_ros.scene.pose import Array
 from piphen_ros.scene.signals import Frame
 
+_FEWEST_CELLS = 10
 _NOTICEABLE = 3
 """This many outline cells make an object cropped or hidden."""
 _LARGEST_PIECE = 1.5
@@ -40,6 +42,7 @@ class Instance:
         cropped: It runs into the image's border, the blind range or another big hole.
         hidden: Part of it lies behind something nearer, or behind ignored pixels.
         flat: It was found by colour, so its points may show no height.
+        name: Its class, if the detector knows it.
     """
 
     label: int
@@ -50,6 +53,7 @@ class Instance:
     cropped: bool
     hidden: bool
     flat: bool
+    name: str = ""
 
 
 @dataclass(frozen=True)
@@ -110,7 +114,37 @@ def segment(
     return Segmentation(grid, zones, supports, *_instances(labels, beyond, first_flat, grid, zones))
 
 
-def _raised_objects(grid: Grid, zones: Zones, supports: tuple[Support, ...]) -> tuple[Indices, Indices]:
+def with_masks(
+    frame: Frame,
+    hint: SupportHint | None,
+    ignore: NDArray[np.bool_] | None,
+    masks: NDArray[np.integer],
+) -> tuple[Segmentation, list[int]]:
+    """Like `segment`, but with another detector's objects; and each instance's value in `masks`."""
+    if masks.shape != frame.depth.shape:
+        raise BadMessage(f"the masks have shape {masks.shape}, but depth has {frame.depth.shape}")
+    grid = sample(frame, ignore)
+    supports = find_supports(grid, hint)
+    zones = classify(grid, supports)
+    (height, width), stride = grid.nearness.shape, grid.stride
+    values = masks[stride // 2 :: stride, stride // 2 :: stride][:height, :width]
+    labels, origins = np.zeros((height, width), np.int32), []
+    for value in np.unique(values[values > 0]).tolist():
+        # Masks spill over their outlines, so only a flat object keeps cells of the surface.
+        raised, bare = ((values == value) & (zones.zone == zone) for zone in (RAISED, SURFACE))
+        own = raised if raised.sum() > bare.sum() else raised | bare
+        if own.sum() >= _FEWEST_CELLS:
+            origins.append(value)
+            labels[own] = len(origins)
+    cells = np.ascontiguousarray(np.argwhere(labels), np.int32)
+    traced = o.trace(labels, len(origins), cells, grid.nearness, zones.zone, grid.camera.fx)
+    instances = _instances(labels, traced.beyond, len(origins) + 1, grid, zones)
+    return Segmentation(grid, zones, supports, *instances), origins
+
+
+def _raised_objects(
+    grid: Grid, zones: Zones, supports: tuple[Support, ...]
+) -> tuple[Indices, Indices]:
     """A label image of the objects that depth shows, and `Outlines.beyond` for each label."""
     surfels, classifier = lift(grid, zones, supports[-1]), shipped()
     patch, count = find_patches(surfels)
@@ -123,7 +157,13 @@ def _raised_objects(grid: Grid, zones: Zones, supports: tuple[Support, ...]) -> 
     _paint(labels, surfels.cells, surfels.index, patch, owner + 1)
     outlines = o.trace(labels, count, surfels.cells, grid.nearness, zones.zone, surfels.focal)
     kept = are_objects(regions, outlines, zones.support, supports)
-    _paint(labels, surfels.cells, surfels.index, patch, (kept * np.cumsum(kept)).astype(np.int32)[owner])
+    _paint(
+        labels,
+        surfels.cells,
+        surfels.index,
+        patch,
+        (kept * np.cumsum(kept)).astype(np.int32)[owner],
+    )
     return labels, outlines.beyond[np.append(True, kept)]
 
 
@@ -149,7 +189,9 @@ def _add_flatware(
 def _instances(
     labels: Indices, beyond: Indices, first_flat: int, grid: Grid, zones: Zones
 ) -> tuple[Indices, tuple[Instance, ...]]:
-    starts, cells, points, colors = _gather(labels, len(beyond), grid.nearness, grid.color, *grid.rays)
+    starts, cells, points, colors = _gather(
+        labels, len(beyond), grid.nearness, grid.color, *grid.rays
+    )
     sides = beyond.sum(1).tolist()
     instances: list[Instance] = []
     for label in np.flatnonzero(np.diff(starts)).tolist():
@@ -171,7 +213,9 @@ def _instances(
 
 
 @kernel
-def _paint(labels: Indices, cells: Indices, index: Indices, patch: Indices, label_of_patch: Indices) -> None:
+def _paint(
+    labels: Indices, cells: Indices, index: Indices, patch: Indices, label_of_patch: Indices
+) -> None:
     for i in range(len(cells)):
         v, u = cells[i, 0], cells[i, 1]
         if patch[index[v, u]] >= 0:

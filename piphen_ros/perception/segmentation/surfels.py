@@ -101,7 +101,9 @@ def _lonely(zone: Bytes, v: int, u: int) -> bool:
 def _mean(image: Floats, v: int, u: int, side: int) -> float:
     top, left = np.uint32(v), np.uint32(u)  # Unsigned indices need no check for wrapping round.
     bottom, right = np.uint32(v + side - 1), np.uint32(u + side - 1)
-    return float(image[top, left] + image[top, right] + image[bottom, left] + image[bottom, right]) / 4
+    return (
+        float(image[top, left] + image[top, right] + image[bottom, left] + image[bottom, right]) / 4
+    )
 
 
 @kernel
@@ -138,7 +140,11 @@ def _describe(
             values[i, POSITION + k] = (axes[k, 0] * x + axes[k, 1] * y + axes[k, 2]) * z
             values[i, NORMAL + k] = (axes[k, 0] * a + axes[k, 1] * b + axes[k, 2] * c) * scale
         values[i, POSITION + 2], values[i, DEPTH] = _mean(height, v, u, side), z
-        red, green, blue = np.int32(color[v, u, 0]), np.int32(color[v, u, 1]), np.int32(color[v, u, 2])
+        red, green, blue = (
+            np.int32(color[v, u, 0]),
+            np.int32(color[v, u, 1]),
+            np.int32(color[v, u, 2]),
+        )
         share = 1 / (red + green + blue + 60)
         values[i, COLOR] = _LOG_BRIGHTNESS[red + green + blue]
         values[i, COLOR + 1] = (red - green) * share

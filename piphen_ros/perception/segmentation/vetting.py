@@ -31,7 +31,9 @@ _DROP, _NOISE, _SEEN = range(3)
 """The columns of `facts`, which describes each region's support."""
 
 
-def are_objects(regions: Regions, outlines: Outlines, on: Bytes, supports: Sequence[Support]) -> Flags:
+def are_objects(
+    regions: Regions, outlines: Outlines, on: Bytes, supports: Sequence[Support]
+) -> Flags:
     """Which regions are objects, given the image of which support each cell is `on`."""
     rows, columns = regions.corners[:, 0, :2].astype(int).T
     index = on[rows, columns]

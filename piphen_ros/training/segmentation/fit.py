@@ -60,7 +60,9 @@ def puzzle(frame: Frame, truth: NDArray[np.uint8], up: Array) -> Puzzle | None:
     patch, count = find_patches(surfels)
     rows, columns, sides = surfels.squares[patch >= 0].T
     cells = np.zeros((count, int(truth.max()) + 1), np.float32)
-    np.add.at(cells, (patch[patch >= 0], truth[:: grid.stride, :: grid.stride][rows, columns]), sides**2)
+    np.add.at(
+        cells, (patch[patch >= 0], truth[:: grid.stride, :: grid.stride][rows, columns]), sides**2
+    )
     regions = summarise(surfels, zones.zone, patch, count)
     links = Links(*map(np.copy, find_links(surfels, grid.nearness, patch, count)))
     return Puzzle(regions, links, grid.nearness, surfels.noise, cells)

@@ -60,7 +60,9 @@ def can(rng: np.random.Generator, name: str) -> Thing:
 
 def bottle(rng: np.random.Generator, name: str) -> Thing:
     """A body, a shoulder and a neck."""
-    radius, body, shoulder, neck = rng.uniform((0.025, 0.07, 0.015, 0.015), (0.05, 0.17, 0.06, 0.04))
+    radius, body, shoulder, neck = rng.uniform(
+        (0.025, 0.07, 0.015, 0.015), (0.05, 0.17, 0.06, 0.04)
+    )
     thin, high = radius * rng.uniform(0.3, 0.7), body + shoulder
     waist = (radius * rng.uniform(0.8, 1.05), body * rng.uniform(0.4, 0.8))
     profile = [(radius, 0), waist, (radius, body), (thin, high), (thin, high + neck)]
@@ -82,7 +84,9 @@ def tool(rng: np.random.Generator, _: str) -> Thing:
         top = length + 0.04
         grip = f'<geom type="capsule" size="0.017" fromto="0 0 0.03 0.01 0 {top}"/>'
         motor = f'<geom type="capsule" size="{radius}" fromto="-0.03 0 {top} {other} 0 {top}"/>'
-        return Thing(block((0.04, 0.028, 0.018), (0, 0, 0.018)) + grip + motor, (0.05, 0.03), 0, 0.6)
+        return Thing(
+            block((0.04, 0.028, 0.018), (0, 0, 0.018)) + grip + motor, (0.05, 0.03), 0, 0.6
+        )
     ends = ((-length, 0), (other * math.cos(angle), other * math.sin(angle)))
     bar = '<geom type="capsule" size="{0}" fromto="0 0 {0} {1} {2} {0}"/>'
     return Thing("".join(bar.format(radius, *end) for end in ends), (length, other), 0, 0.4)

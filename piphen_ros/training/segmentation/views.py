@@ -122,7 +122,9 @@ def _misalign(color: NDArray[np.uint8], rng: np.random.Generator) -> NDArray[np.
     return (cv2.blur(moved, (3, 3)) + grain).clip(0, 255).astype(np.uint8)
 
 
-def _blotches(shape: tuple[int, ...], size: int, rng: np.random.Generator, layers: int = 1) -> Image:
+def _blotches(
+    shape: tuple[int, ...], size: int, rng: np.random.Generator, layers: int = 1
+) -> Image:
     """Noise of about unit variance whose features are `size` pixels across."""
     coarse = rng.standard_normal((shape[0] // size + 1, shape[1] // size + 1, layers), np.float32)
     return np.asarray(1.4 * cv2.resize(coarse, shape[::-1]), np.float32)

@@ -1,0 +1,54 @@
+"""Telling that an object is gone from its being merely hidden or out of view."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from piphen_ros.scene.footprint import signed_distances
+from piphen_ros.scene.matching import alike
+from piphen_ros.scene.objects import UNKNOWN, SceneObject
+from piphen_ros.scene.pose import Pose2
+from piphen_ros.scene.signals import RELIEF_CELL, RELIEF_SIDE, UNSEEN, Sighting
+
+_CELLS = (np.mgrid[:RELIEF_SIDE, :RELIEF_SIDE].T - (RELIEF_SIDE - 1) / 2) * RELIEF_CELL
+
+
+def gone(
+    items: Sequence[SceneObject], seen: Sequence[SceneObject], sighting: Sighting, pose: Pose2
+) -> list[SceneObject]:
+    """Those items whose place is in plain view and bare, or taken by something else."""
+    to_base = pose.inverse()
+    return [
+        item
+        for item in items
+        if _bare(item.moved(to_base), sighting) or any(_displaces(other, item) for other in seen)
+    ]
+
+
+def _bare(item: SceneObject, sighting: Sighting) -> bool:
+    """Whether most of an object's place in base_link was seen, with nothing up to its middle."""
+    outline = item.footprint
+    slack = 0.005 + 0.008 * (outline.x**2 + outline.y**2)
+    ceiling = 1000 * (item.position[2] - sighting.surface_height)
+    row, column = (int(axis / RELIEF_CELL + RELIEF_SIDE / 2) for axis in (outline.y, outline.x))
+    reach = int((outline.extent + slack) / RELIEF_CELL) + 1
+    if not reach <= min(row, column) <= max(row, column) < RELIEF_SIDE - reach:
+        return False
+    window = np.s_[row - reach : row + reach + 1, column - reach : column + reach + 1]
+    patch = sighting.relief[window]
+    if not (patch < ceiling).any():
+        return False
+    # What rises where a neighbour was detected is that neighbour.
+    others = [o.footprint for o in sighting.objects if not alike(o, item) and not o.carries(item)]
+    distances, _ = signed_distances([outline, *others], _CELLS[window])
+    own = (distances[..., 0] < slack) & (distances[..., 1:] > RELIEF_CELL).all(-1)
+    seen = patch[own & (patch != UNSEEN)]
+    return len(seen) > 0.75 * own.sum() and seen.max() < ceiling
+
+
+def _displaces(seen: SceneObject, item: SceneObject) -> bool:
+    """Whether the two cannot both be there."""
+    if not seen.whole or seen.label == UNKNOWN or seen.distance(item.position) > seen.size[0]:
+        return False
+    covered = seen.footprint.distance(*item.position[:2]) < 0 < item.top - seen.bottom
+    return covered and not (seen.carries(item) or item.carries(seen) or item.could_hold(seen))

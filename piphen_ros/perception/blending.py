@@ -1,0 +1,55 @@
+"""Updating one track with one detection."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from piphen_ros.scene.objects import UNKNOWN, SceneObject
+from piphen_ros.scene.pose import vec3, wrap
+
+_CREEP = 0.008
+"""Between two sightings a resting object, or the map under it, may shift this far [m]."""
+
+
+def blend(track: SceneObject, seen: SceneObject, stamp: float, sigma: float) -> SceneObject:
+    """The track after a detection at `stamp`, made from a place known to within `sigma` [m]."""
+    if not seen.whole and (track.whole or seen.size[0] < track.size[0]):
+        shape = track  # A part of it only shows that it is still there.
+    elif not (seen.whole and track.whole):
+        shape = seen
+    else:
+        if seen.confidence < 1 and seen.top < track.top:  # Its top may be what is cut off.
+            seen = replace(seen, size=(*seen.size[:2], track.size[2]), cavity=track.cavity)
+            seen = seen.resting_at(*seen.position[:2], track.bottom, seen.yaw)
+        if seen.label == UNKNOWN != track.label and math.dist(seen.size, track.size) > 0.02:
+            return track  # A fragment of a known object says nothing new.
+        shape = _filtered(track, seen, stamp - track.last_seen, sigma)
+    label = track.label if seen.label == UNKNOWN else seen.label
+    confidence = min(0.99, (1 + track.confidence) / 2)
+    return replace(shape, id=track.id, label=label, confidence=confidence, last_seen=stamp)
+
+
+def _filtered(track: SceneObject, seen: SceneObject, elapsed: float, sigma: float) -> SceneObject:
+    """A Kalman step for a resting object; a jump, with a velocity, for one that moved."""
+    prior = track.position_sigma**2 + _CREEP**2 * min(elapsed, 1.0)
+    spread = prior + seen.position_sigma**2
+    shift = np.subtract(seen.position, track.position)
+    if track.distance(seen.position) > 0.005 + 3 * math.sqrt(spread):
+        watched = 0 < elapsed < 0.5 and math.dist(track.size, seen.size) < 0.015
+        return replace(seen, velocity=vec3(track.velocity + shift / elapsed)) if watched else seen
+    if track.round != seen.round or any(track.tilt + seen.tilt):
+        return seen
+    gain, turn = prior / spread, wrap(seen.yaw - track.yaw, math.pi)
+    # Which end is which only shows from close by.
+    yaw = seen.yaw - (1 - gain) * turn if seen.position_sigma < 0.009 else track.yaw + gain * turn
+    return replace(
+        seen,
+        position=vec3(track.position + gain * shift),
+        size=vec3(track.size + gain * np.subtract(seen.size, track.size)),
+        cavity=track.cavity + gain * (seen.cavity - track.cavity),
+        yaw=wrap(yaw),
+        velocity=track.velocity,
+        # No number of sightings makes it surer than the robot's own place.
+        position_sigma=max(math.sqrt(gain) * seen.position_sigma, sigma),
+    )

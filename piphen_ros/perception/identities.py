@@ -1,0 +1,71 @@
+"""Knowing an object again after someone has carried it off and put it down elsewhere."""
+
+import math
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from piphen_ros.perception.naming.namer import SAME_OBJECT
+from piphen_ros.scene.graph import MAX_OBJECTS
+from piphen_ros.scene.matching import alike
+from piphen_ros.scene.objects import UNKNOWN, SceneObject
+
+
+@dataclass(eq=False)
+class _Record:
+    born: float
+    appearance: NDArray[np.float32] | None = None
+
+
+class Identities:
+    """Remembers what lost tracks looked like, so that a later track can take up the same id."""
+
+    def __init__(self) -> None:
+        self._records: dict[str, _Record] = {}
+        self._lost: deque[tuple[SceneObject, _Record]] = deque(maxlen=30)
+
+    def note(self, track: SceneObject, appearance: NDArray[np.float32] | None) -> None:
+        """Record a sighting of a track, with its appearance if the image model has given one."""
+        record = self._records.pop(track.id, None) or _Record(track.last_seen)
+        record.appearance = record.appearance if appearance is None else appearance
+        self._records[track.id] = record
+        if len(self._records) > 2 * MAX_OBJECTS:
+            del self._records[next(iter(self._records))]
+
+    def lose(self, track: SceneObject) -> None:
+        """Record that a track's place was seen empty."""
+        if (record := self._records.pop(track.id, None)) and track.whole:
+            self._lost.append((track, record))
+
+    def reunite(self, tracks: Mapping[str, SceneObject]) -> dict[str, str]:
+        """Old ids for new ones, where just one track that began after a loss looks the same."""
+        renames = {}
+        for entry in list(self._lost):
+            lost, old = entry
+            heirs = [
+                id_
+                for id_, track in tracks.items()
+                if (new := self._records.get(id_))
+                and new.born > lost.last_seen
+                and _same_look(lost, old, track, new)
+            ]
+            if len(heirs) == 1:
+                renames[heirs[0]] = lost.id
+                del self._records[heirs[0]]
+                self._records[lost.id] = old
+                self._lost.remove(entry)
+        return renames
+
+
+def _same_look(a: SceneObject, of_a: _Record, b: SceneObject, of_b: _Record) -> bool:
+    if not (b.whole and alike(a, b) and math.dist(sorted(a.size), sorted(b.size)) < 0.02):
+        return False
+    if a.label == b.label != UNKNOWN:
+        return True
+    first, second = of_a.appearance, of_b.appearance
+    if first is None or second is None or first.shape != second.shape:
+        return False
+    return float(first @ second) >= SAME_OBJECT
