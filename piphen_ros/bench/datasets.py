@@ -120,7 +120,10 @@ def _image(path: Path) -> NDArray[np.integer]:
 
 def _frame(color_path: Path, depth: NDArray[np.floating], camera: Intrinsics) -> Frame:
     blue_first = _image(color_path)
-    if blue_first.ndim != 3 or not blue_first.shape[:2] == depth.shape == (camera.height, camera.width):
+    if blue_first.ndim != 3 or not blue_first.shape[:2] == depth.shape == (
+        camera.height,
+        camera.width,
+    ):
         raise BadFile(f"{color_path} and its depth must be {camera.width}x{camera.height} images")
     color = np.ascontiguousarray(blue_first[..., 2::-1], np.uint8)
     return Frame(0.0, color, depth.astype(np.float32), camera)
@@ -141,7 +144,9 @@ def _titled_matrices(path: Path) -> dict[str, Array]:
     blocks = (block.partition("\n") for block in path.read_text(encoding="utf-8").split("#"))
     try:
         return {
-            title.strip(): np.loadtxt(rows.splitlines()) for title, _, rows in blocks if rows.strip()
+            title.strip(): np.loadtxt(rows.splitlines())
+            for title, _, rows in blocks
+            if rows.strip()
         }
     except ValueError as error:
         raise BadFile(f"{path} is damaged: {error}") from error

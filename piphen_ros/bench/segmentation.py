@@ -96,7 +96,7 @@ def open3d_baseline(frame: Frame, seed: int = 0) -> Mask:
     seen = frame.depth > 0
     pinhole = open3d.camera.PinholeCameraIntrinsic(camera.width, camera.height, camera.matrix())
     image = open3d.geometry.Image(np.ascontiguousarray(frame.depth))
-    cloud = open3d.geometry.PointCloud.create_from_depth_image(image, pinhole)
+    cloud = open3d.geometry.PointCloud.create_from_depth_image(image, pinhole, depth_scale=1.0)
     voxels = cloud.voxel_down_sample(_VOXEL)
     if len(voxels.points) < _CLUSTER_POINTS:
         return mask

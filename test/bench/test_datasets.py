@@ -15,7 +15,12 @@ ORANGE = 250, 120, 10
 
 
 def header(fields, kinds, shape, encoding):
-    lines = ["# .PCD v0.7", f"FIELDS {fields}", "SIZE" + " 4" * len(kinds), f"TYPE {' '.join(kinds)}"]
+    lines = [
+        "# .PCD v0.7",
+        f"FIELDS {fields}",
+        "SIZE" + " 4" * len(kinds),
+        f"TYPE {' '.join(kinds)}",
+    ]
     lines += [f"WIDTH {shape[1]}", f"HEIGHT {shape[0]}", f"DATA {encoding}", ""]
     return "\n".join(lines).encode()
 
@@ -60,7 +65,9 @@ def test_mosd_reads_alike_as_clouds_and_as_images(tmp_path, encoding):
 
 
 def test_compressed_clouds_may_repeat_their_own_output(tmp_path):
-    lzf = b"\x03" + struct.pack("<I", 7) + b"\x40\x03" + b"\xe0\x03\x03"  # 4 bytes, 4 more, 12 more.
+    lzf = (
+        b"\x03" + struct.pack("<I", 7) + b"\x40\x03" + b"\xe0\x03\x03"
+    )  # 4 bytes, 4 more, 12 more.
     path = tmp_path / "cloud.pcd"
     path.write_bytes(header("label", "U", (1, 5), "binary_compressed") + compressed(lzf, 20))
     assert read_pcd(path)["label"].tolist() == [[7] * 5]

@@ -22,7 +22,9 @@ EVERYWHERE = np.ones(TRUTH.shape, bool)
 def test_masks_are_matched_one_to_one(found, precision, recall):
     result = overlap(np.array([found]), TRUTH, EVERYWHERE)
     harmonic = 2 / (1 / precision + 1 / recall)
-    assert (result.precision, result.recall, result.f) == pytest.approx((precision, recall, harmonic))
+    assert (result.precision, result.recall, result.f) == pytest.approx(
+        (precision, recall, harmonic)
+    )
 
 
 def test_finding_nothing_scores_nothing():
@@ -38,7 +40,9 @@ def test_the_baseline_finds_separate_blocks():
     truth = np.zeros((480, 640), np.int32)
     truth[100:200, 100:200], truth[250:350, 400:480] = 1, 2
     depth = (0.8 - 0.05 * truth).astype(np.float32)
-    sample = Sample("blocks", Frame(0.0, np.zeros((480, 640, 3), np.uint8), depth, MOSD_CAMERA), truth)
+    sample = Sample(
+        "blocks", Frame(0.0, np.zeros((480, 640, 3), np.uint8), depth, MOSD_CAMERA), truth
+    )
     (score,) = evaluate(open3d_baseline, [sample], repeats=1)
     assert score.overlap.f > 0.99
     assert score.seconds > 0

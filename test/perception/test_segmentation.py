@@ -81,7 +81,7 @@ def test_one_setting_serves_every_camera(camera):
 
 def test_a_rough_hint_gives_the_plane_to_a_millimetre():
     view = render(SCENES["hollow"])
-    hint = SupportHint(view.up + (0.03, 0, 0), (view.drop + 0.02,))
+    hint = SupportHint(view.up + np.array([0.03, 0, 0]), (view.drop + 0.02,))
     (support,) = segment(view.frame, hint).supports
     assert support.drop == pytest.approx(view.drop, abs=0.001)
     assert support.normal == pytest.approx(view.up, abs=0.002)
@@ -96,12 +96,15 @@ def test_instances_report_their_points_and_colour():
     assert carton.points == pytest.approx(result.points[rows, columns])
     assert np.quantile(carton.points @ view.up + view.drop, 0.9) == pytest.approx(0.12, abs=0.002)
     assert carton.color == pytest.approx(RED, abs=5)
-    assert not (carton.cropped or carton.hidden or carton.flat)
+    assert (carton.cropped, carton.hidden, carton.flat) == (False, False, False)
 
 
 def test_objects_name_their_own_support():
-    view = render([CARTON, Box((0.6, 0.5, -0.74), (0.15, 0.1, 0.15), BLUE)],
-                  (replace(TABLE, size=(0.5, 0.6, 0.03)), FLOOR), pitch=0.9)
+    view = render(
+        [CARTON, Box((0.6, 0.5, -0.74), (0.15, 0.1, 0.15), BLUE)],
+        (replace(TABLE, size=(0.5, 0.6, 0.03)), FLOOR),
+        pitch=0.9,
+    )
     result = segment(view.frame)
     drops = sorted(result.supports[item.support].drop for item in result.instances)
     assert drops == pytest.approx([view.drop, view.drop + 0.74], abs=0.005)

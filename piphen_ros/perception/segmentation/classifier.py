@@ -9,7 +9,7 @@ import numpy as np
 from piphen_ros.perception.segmentation.kernel import Floats, kernel
 
 WEIGHTS = Path(__file__).with_name("merge.safetensors")
-HIDDEN = 64, 32
+HIDDEN = 96, 32
 
 
 class Classifier(NamedTuple):
@@ -56,7 +56,12 @@ def _layer(inputs: Floats, weights: Floats, width: int) -> Floats:
         for j in range(0, count, 4):
             a, b, c, d = inputs[row, j], inputs[row, j + 1], inputs[row, j + 2], inputs[row, j + 3]
             for k in range(width):
-                out[row, k] += a * weights[j, k] + b * weights[j + 1, k] + c * weights[j + 2, k] + d * weights[j + 3, k]
+                out[row, k] += (
+                    a * weights[j, k]
+                    + b * weights[j + 1, k]
+                    + c * weights[j + 2, k]
+                    + d * weights[j + 3, k]
+                )
         for k in range(width):
             out[row, k] = max(out[row, k], np.float32(0))
     return out

@@ -25,10 +25,13 @@ _INSET = 0.2
 
 @kernel
 def gather_cues(regions: Regions, links: Links, nearness: Floats, noise: float) -> Floats:
-    """For each link: the larger region, the smaller, their union, and how they relate; (L, CUES)."""
+    """For each link: the larger region, the smaller, their union and their relation; (L, CUES)."""
     sums, reach, corners = regions
     ends, count = links.ends, len(links.ends)
-    joint_sums, joint_reach = np.empty((count, r.HISTOGRAM)), np.empty((count, r.REACHES), np.float32)
+    joint_sums, joint_reach = (
+        np.empty((count, r.HISTOGRAM)),
+        np.empty((count, r.REACHES), np.float32),
+    )
     for row in range(count):
         for k in range(r.HISTOGRAM):
             joint_sums[row, k] = sums[ends[row, 0], k] + sums[ends[row, 1], k]
@@ -149,7 +152,7 @@ def _border(
 
 @kernel
 def _anchors(sums: Array, corners: Floats) -> Floats:
-    """Each region's extremes, drawn in a little, and then its middle, as (row, column, nearness)."""
+    """Each region's extremes, drawn in a little, then its middle, as (row, column, nearness)."""
     anchors = np.empty((len(sums), r.CORNERS + 1, 3), np.float32)
     for i in range(len(sums)):
         for axis in range(3):

@@ -21,6 +21,8 @@ _LENGTHS, _WIDTHS, _SLENDERNESS = (0.09, 0.34), (0.005, 0.05), 3.5
 _PLAIN = 0.75
 """The share of a surface, and of a find's surroundings, that must have the surface's colour."""
 _SURROUND = 4
+_PATTERN = 24
+"""More marks than this are a pattern."""
 _SEED_STEP, _FEWEST, _MOST = 3, 20, 3000
 """Marks are looked for at every few cells, and have a bounded number of them."""
 _NEITHER, _PLAIN_CELL, _ODD_CELL = range(3)
@@ -29,23 +31,30 @@ _Images = tuple[Bytes, Bytes, Bytes, Floats]
 """Each cell's colour, each block's bare colour, and each cell's zone and height."""
 
 
-def find_flatware(grid: Grid, zones: Zones, supports: tuple[Support, ...]) -> Iterator[Indices]:
+def ground_colors(grid: Grid, zones: Zones) -> Bytes:
+    """The RGB of the bare surface, shading included, for each block of cells."""
+    return np.asarray(cv2.medianBlur(_bare_colors(grid.color, zones.zone), 5))
+
+
+def find_flatware(grid: Grid, zones: Zones, ground: Bytes, support: Support) -> Iterator[Indices]:
     """The rows and columns, shape (N, 2), of each slender mark that lies alone on plain surface.
 
     That rules out wood grain and chequers, whose surroundings are not plain, and the shadows and
     colour fringes of objects, which lie against those objects.
     """
-    ground = np.asarray(cv2.medianBlur(_bare_colors(grid.color, zones.zone), 5))
     cells, ends = _lone_marks((grid.color, ground, zones.zone, zones.height))
+    if len(ends) > _PATTERN:
+        return
     for start, end in pairwise([0, *ends.tolist()]):
         mark = cells[start:end]
-        support = supports[zones.support[mark[0, 0], mark[0, 1]]]
         if _is_slender(mark, grid, support):
             yield mark
 
 
 def _is_slender(cells: Indices, grid: Grid, support: Support) -> bool:
-    rays = np.column_stack([grid.rays[0][cells[:, 1]], grid.rays[1][cells[:, 0]], np.ones(len(cells))])
+    rays = np.column_stack(
+        [grid.rays[0][cells[:, 1]], grid.rays[1][cells[:, 0]], np.ones(len(cells))]
+    )
     level = rays @ support.axes.T
     flat = level[:, :2] * (support.drop / np.maximum(-level[:, 2:], 1e-3))
     width, length = sorted(cv2.minAreaRect(flat.astype(np.float32))[1])

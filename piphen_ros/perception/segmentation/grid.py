@@ -66,11 +66,11 @@ def sample(frame: Frame, ignore: NDArray[np.bool_] | None = None) -> Grid:
     """Reduce a frame to about the working focal length, and close pinholes in its depth.
 
     Raises:
-        BadMessage: If the images, the mask and the camera disagree on size.
+        BadMessage: If the images, the mask and the camera disagree on size, or colour is not 8-bit.
     """
     full = frame.camera
     size = full.height, full.width
-    ignore = np.zeros(size, bool) if ignore is None else np.ascontiguousarray(ignore, bool)
+    ignore = np.zeros(size, bool) if ignore is None else np.require(ignore, bool, ["C", "W"])
     for name, shape, wanted in (
         ("depth image", frame.depth.shape, size),
         ("colour image", frame.color.shape, (*size, 3)),
@@ -78,12 +78,15 @@ def sample(frame: Frame, ignore: NDArray[np.bool_] | None = None) -> Grid:
     ):
         if shape != wanted:
             raise BadMessage(f"the {name} has shape {shape}, but the camera needs {wanted}")
-    frame = replace(frame, depth=np.ascontiguousarray(frame.depth, np.float32))
+    if frame.color.dtype != np.uint8:
+        raise BadMessage(f"the colour image holds {frame.color.dtype}, but must hold uint8")
+    # Any other layout, or a read-only buffer, would make the kernels compile again.
+    frame = replace(frame, depth=np.require(frame.depth, np.float32, ["C", "W"]))
     stride = max(1, min(round(full.fx / FOCAL), min(size) // 100))
     height, width = full.height // stride, full.width // stride
     cx, cy = ((center + 0.5) / stride - 0.5 for center in (full.cx, full.cy))
     camera = Intrinsics(width, height, full.fx / stride, full.fy / stride, cx, cy)
-    color = np.ascontiguousarray(frame.color[: height * stride, : width * stride])
+    color = np.require(frame.color[: height * stride, : width * stride], np.uint8, ["C", "W"])
     if stride == 1:
         nearness = _invert(frame.depth, ignore)
     else:
@@ -192,7 +195,9 @@ def _enlarge(
                     if not differs:
                         mask[y, x] = own
                     elif not ignore[y, x]:
-                        mask[y, x] = _closest_label(labels, nearness, v, u, _usable(depth[y, x]))
+                        mask[y, x] = _closest_label(
+                            labels, nearness, v, u, float(_usable(depth[y, x]))
+                        )
     return mask
 
 

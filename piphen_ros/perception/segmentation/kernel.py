@@ -21,5 +21,7 @@ def kernel(function: _Function) -> _Function:
     Arithmetic may be reordered, but NaN keeps its meaning. Numba notices edits only to a kernel's
     own file, so delete `__pycache__` after changing what one imports.
     """
-    compiler = numba.njit(cache=True, nogil=True, fastmath=_REORDER, error_model="numpy", forceinline=True)
+    compiler = numba.njit(
+        cache=True, nogil=True, fastmath=_REORDER, error_model="numpy", forceinline=True
+    )
     return cast(_Function, compiler(function))

@@ -38,7 +38,7 @@ class Links(NamedTuple):
 @kernel
 def find_links(surfels: Surfels, nearness: Floats, patch: Indices, count: int) -> Links:
     """Link the patches that face each other, directly or across a hole in the depth."""
-    index, squares, values = surfels.index, surfels.squares, surfels.values
+    index, squares, values = surfels.owner, surfels.squares, surfels.values
     height, width = index.shape
     most, total = 2 * len(surfels.cells), 0
     ends, sums = np.empty((most, 2), np.int32), np.empty((most, COLUMNS), np.float32)

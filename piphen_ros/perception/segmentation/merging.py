@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from piphen_ros.perception.segmentation.cues import gather_cues
 from piphen_ros.perception.segmentation.kernel import Floats, Indices, kernel
@@ -13,8 +14,9 @@ from piphen_ros.perception.segmentation.regions import Regions, combine
 Judge = Callable[[Floats, Indices, Indices], Floats]
 """From the cues, the links' ends and each patch's present region, to the links' log-odds."""
 
-_ROUNDS = (3.5, 3.0, 2.5, 2.0, 1.5, 1.5, 1.0, 0.5, 0.0, 0.0, 0.0, 0.0)
-"""The log-odds that a merge needs in each round."""
+_ROUNDS = (3.5, 3.0, 2.5, 2.0, 1.5, 1.5, 1.0, 0.5, 0.0, -0.5, -1.0, -1.0, -1.0)
+"""The log-odds that a merge needs in each round. They end below even, because the parts of a real
+object fit together less well than those of the synthetic ones that the classifier knows."""
 _FIRST_DISTANT_ROUND = 4
 _CERTAIN = 2.5
 """With this much to spare, a region may merge more than once in a round."""
@@ -44,7 +46,7 @@ def merge(
 
 @kernel
 def _choose(
-    ends: Indices, odds: Floats, order: Indices, needed: float, count: int
+    ends: Indices, odds: Floats, order: NDArray[np.intp], needed: float, count: int
 ) -> tuple[Indices, int]:
     """Each region's number after one round of merges, and how many regions remain."""
     parent, merged = np.arange(count).astype(np.int32), np.zeros(count, np.bool_)

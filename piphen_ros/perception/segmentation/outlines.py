@@ -37,12 +37,18 @@ def trace(
     labels: Indices, count: int, cells: Indices, nearness: Floats, zone: Bytes, focal: float
 ) -> Outlines:
     """Look outwards from those of `cells` that lie on an outline, across any hole."""
-    beyond, rests = np.zeros((count + 1, 4, 8), np.int32), np.zeros((count + 1, count + 1), np.int32)
+    beyond, rests = (
+        np.zeros((count + 1, 4, 8), np.int32),
+        np.zeros((count + 1, count + 1), np.int32),
+    )
     height, width = labels.shape
     for i in range(len(cells)):
         v, u = cells[i, 0], cells[i, 1]
         own, w = labels[v, u], nearness[v, u]
-        if own == 0 or labels[v - 1, u] == labels[v + 1, u] == labels[v, u - 1] == labels[v, u + 1] == own:
+        if (
+            own == 0
+            or labels[v - 1, u] == labels[v + 1, u] == labels[v, u - 1] == labels[v, u + 1] == own
+        ):
             continue
         for direction, (dv, du) in enumerate(((-1, 0), (1, 0), (0, -1), (0, 1))):
             y, x, hole = v + dv, u + du, 0
@@ -56,7 +62,7 @@ def trace(
             kind = _kind(w, nearness[y, x], zone[y, x], inside, hole > _BIG_HOLE * focal / 2)
             if direction == DOWN and zone[y, x] == SURFACE:
                 lower = min(y + int(_SKIRT * focal * w) + 1, height - 1)
-                if zone[lower, x] == ELSEWHERE and nearness[lower, x] > 0:
+                if kind == NEARER or (zone[lower, x] == ELSEWHERE and nearness[lower, x] > 0):
                     kind = SINKING
             beyond[own, direction, kind] += 1
             if direction == DOWN and kind in (TOUCHING, NEARER):

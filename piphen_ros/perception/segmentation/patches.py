@@ -84,7 +84,7 @@ def _number(parent: Indices, size: Indices) -> tuple[Indices, int]:
 @kernel
 def _sorted_joins(surfels: Surfels) -> Indices:
     """Pairs of neighbours with no step in depth between them, most alike first, shape (M, 2)."""
-    index, squares, values = surfels.index, surfels.squares, surfels.values
+    index, squares, values = surfels.owner, surfels.squares, surfels.values
     pairs, count = np.empty((4 * len(squares), 3), np.int32), 0
     starts = np.zeros(_LEVELS + 1, np.int32)
     for i in range(len(squares)):
@@ -112,7 +112,7 @@ def _sorted_joins(surfels: Surfels) -> Indices:
 
 @kernel
 def _level(values: Floats, i: int, j: int, slack: float, sides: int) -> int:
-    """How unlike two neighbours are, or -1 if they are clearly more than `slack` [m] out of line."""
+    """How unlike two neighbours are, or -1 if they are well over `slack` [m] out of line."""
     off_i = off_j = bend = tint = np.float32(0)
     for k in range(3):
         offset = values[j, k] - values[i, k]

@@ -66,7 +66,9 @@ def probe(nearness: Floats, right: Floats, down: Floats) -> tuple[Probes, Floats
                     guesses[guessed, k] = term
                 guessed += 1
     usable = np.ascontiguousarray(terms[:, :count])
-    return Probes(usable, slots[:count], np.ones(count, np.bool_), (height, width)), guesses[:guessed]
+    return Probes(usable, slots[:count], np.ones(count, np.bool_), (height, width)), guesses[
+        :guessed
+    ]
 
 
 @kernel
@@ -77,7 +79,9 @@ def count_votes(probes: Probes, guesses: Floats, weights: Floats) -> Floats:
         if weights[g] > 0:
             a, b, c, count = guesses[g, 0], guesses[g, 1], guesses[g, 2], 0
             for i in range(len(free)):
-                count += free[i] & (abs(a * terms[0, i] + b * terms[1, i] + c - terms[6, i]) < _VOTE)
+                count += free[i] & (
+                    abs(a * terms[0, i] + b * terms[1, i] + c - terms[6, i]) < _VOTE
+                )
             votes[g] = count
     return votes
 
@@ -138,11 +142,16 @@ def _least_squares(terms: Array, on: NDArray[np.bool_], size: int) -> Array:
 @kernel
 def _keep_broad(on: NDArray[np.bool_], slots: Indices, shape: tuple[int, int]) -> None:
     """A morphological opening with a square of 3 by 3 probes."""
-    solid, core = np.zeros((shape[0] + 2, shape[1] + 2), np.uint8), np.zeros((shape[0] + 2, shape[1] + 2), np.uint8)
+    solid, core = (
+        np.zeros((shape[0] + 2, shape[1] + 2), np.uint8),
+        np.zeros((shape[0] + 2, shape[1] + 2), np.uint8),
+    )
     for i in range(len(on)):
         solid[slots[i, 0] + 1, slots[i, 1] + 1] = on[i]
     for i in range(len(on)):
-        core[slots[i, 0] + 1, slots[i, 1] + 1] = on[i] and _around(solid, slots[i, 0], slots[i, 1]) == 9
+        core[slots[i, 0] + 1, slots[i, 1] + 1] = (
+            on[i] and _around(solid, slots[i, 0], slots[i, 1]) == 9
+        )
     for i in range(len(on)):
         on[i] = on[i] and _around(core, slots[i, 0], slots[i, 1]) > 0
 

@@ -61,7 +61,9 @@ def _surface(sums: Array, i: int, out: Floats) -> None:
     x, y, z = sums[i, r.P] * share, sums[i, r.P + 1] * share, sums[i, r.P + 2] * share
     a, b, c = sums[i, r.N] * share, sums[i, r.N + 1] * share, sums[i, r.N + 2] * share
     length = math.sqrt(a * a + b * b + c * c) + 1e-9
-    scatter = (sums[i, r.PP] + sums[i, r.PP + 3] + sums[i, r.PP + 5]) * share - x * x - y * y - z * z
+    scatter = (
+        (sums[i, r.PP] + sums[i, r.PP + 3] + sums[i, r.PP + 5]) * share - x * x - y * y - z * z
+    )
     # Normals that fan out with position belong to a convex surface.
     fanning = sums[i, r.NP] * share - a * x - b * y - c * z
     a, b, c = a / length, b / length, c / length

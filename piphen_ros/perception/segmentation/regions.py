@@ -11,7 +11,8 @@ from piphen_ros.perception.segmentation.zones import SURFACE
 from piphen_ros.scene.pose import Array
 
 # Columns of `Regions.sums`. With p a position and n a normal, PP and NN are the upper triangles of
-# p p' and n n'; m = nx py - ny px gives TWIST = (m nx, m ny, m m); PIXEL is (row, column, nearness).
+# p p' and n n', and m = nx py - ny px gives TWIST = (m nx, m ny, m m). PIXEL is row, column and
+# nearness. OUTLINE counts cells beside nothing raised, and FOOT those that meet the support.
 COUNT, AREA, P, PP, N, NN, NP, TWIST = 0, 1, 2, 5, 11, 14, 20, 21
 TINT, TINT_SQUARED, PIXEL, OUTLINE, FOOT, HISTOGRAM = 24, 27, 29, 32, 33, 34
 BINS = 14
@@ -54,7 +55,7 @@ def summarise(surfels: Surfels, zone: Bytes, patch: Indices, count: int) -> Regi
     """One region for each patch."""
     regions = empty_regions(count)
     sums, reach, corners = regions
-    index, squares, values = surfels.index, surfels.squares, surfels.values
+    index, squares, values = surfels.owner, surfels.squares, surfels.values
     for i in range(len(patch)):
         own, v, u, side = patch[i], squares[i, 0], squares[i, 1], squares[i, 2]
         if own < 0:
@@ -101,7 +102,9 @@ def _color_bin(bright: float, red: float, yellow: float) -> int:
 
 
 @kernel
-def _extend(reach: Floats, corners: Floats, own: int, values: Floats, i: int, v: int, u: int) -> None:
+def _extend(
+    reach: Floats, corners: Floats, own: int, values: Floats, i: int, v: int, u: int
+) -> None:
     x, y, z = values[i, 0], values[i, 1], values[i, 2]
     for k in range(HEADINGS):
         reach[own, k] = max(reach[own, k], x * _COS[k] + y * _SIN[k])

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from piphen_ros.perception.segmentation import outlines as o
 from piphen_ros.perception.segmentation.classifier import shipped
-from piphen_ros.perception.segmentation.flatware import find_flatware
+from piphen_ros.perception.segmentation.flatware import find_flatware, ground_colors
+from piphen_ros.perception.segmentation.floors import fill_floors
 from piphen_ros.perception.segmentation.grid import Grid, sample
 from piphen_ros.perception.segmentation.kernel import Bytes, Floats, Indices, kernel
 from piphen_ros.perception.segmentation.links import find_links
@@ -15,7 +16,7 @@ from piphen_ros.perception.segmentation.merging import merge
 from piphen_ros.perception.segmentation.patches import find_patches
 from piphen_ros.perception.segmentation.regions import summarise
 from piphen_ros.perception.segmentation.supports import Support, SupportHint, find_supports
-from piphen_ros.perception.segmentation.surfels import lift
+from piphen_ros.perception.segmentation.surfels import Surfels, lift
 from piphen_ros.perception.segmentation.vetting import are_objects
 from piphen_ros.perception.segmentation.zones import Zones, classify
 from piphen_ros.scene.pose import Array
@@ -97,22 +98,31 @@ def segment(
         ignore: Pixels that join no object and no plane, such as a robot's own arms, shape (H, W).
 
     Raises:
-        BadMessage: If the images, the mask and the camera disagree on size.
+        BadMessage: If the images, the mask and the camera disagree on size, or colour is not 8-bit.
     """
     grid = sample(frame, ignore)
     supports = find_supports(grid, hint)
     zones = classify(grid, supports)
     if not supports:
         return Segmentation(grid, zones, (), np.zeros(grid.nearness.shape, np.int32), ())
-    labels, beyond = _raised_objects(grid, zones, supports)
+    surfels = lift(grid, zones, supports[-1])
+    labels, beyond = _raised_objects(surfels, grid, zones, supports)
+
+    # Only the highest surface is near enough for its colours to be worth reading.
+    top = zones.of_support(len(supports) - 1) if supports[1:] else zones
+    ground = ground_colors(grid, top)
+    fill_floors(labels, surfels.cells, top.zone, grid.nearness, grid.color, ground, surfels.focal)
     first_flat = len(beyond)
-    beyond = _add_flatware(labels, beyond, grid, zones, supports)
+    for cells in find_flatware(grid, top, ground, supports[-1]):
+        beyond = _add_flat(labels, beyond, cells, grid, zones)
     return Segmentation(grid, zones, supports, *_instances(labels, beyond, first_flat, grid, zones))
 
 
-def _raised_objects(grid: Grid, zones: Zones, supports: tuple[Support, ...]) -> tuple[Indices, Indices]:
+def _raised_objects(
+    surfels: Surfels, grid: Grid, zones: Zones, supports: tuple[Support, ...]
+) -> tuple[Indices, Indices]:
     """A label image of the objects that depth shows, and `Outlines.beyond` for each label."""
-    surfels, classifier = lift(grid, zones, supports[-1]), shipped()
+    classifier = shipped()
     patch, count = find_patches(surfels)
     regions = summarise(surfels, zones.zone, patch, count)
     links = find_links(surfels, grid.nearness, patch, count)
@@ -120,36 +130,38 @@ def _raised_objects(grid: Grid, zones: Zones, supports: tuple[Support, ...]) -> 
         regions, links, grid.nearness, surfels.noise, lambda cues, *_: classifier(cues)
     )
     labels, count = np.zeros(grid.nearness.shape, np.int32), len(regions.sums)
-    _paint(labels, surfels.cells, surfels.index, patch, owner + 1)
+    _paint(labels, surfels.cells, surfels.owner, patch, owner + 1)
     outlines = o.trace(labels, count, surfels.cells, grid.nearness, zones.zone, surfels.focal)
     kept = are_objects(regions, outlines, zones.support, supports)
-    _paint(labels, surfels.cells, surfels.index, patch, (kept * np.cumsum(kept)).astype(np.int32)[owner])
+    renumbered = (kept * np.cumsum(kept)).astype(np.int32)
+    _paint(labels, surfels.cells, surfels.owner, patch, renumbered[owner])
     return labels, outlines.beyond[np.append(True, kept)]
 
 
-def _add_flatware(
-    labels: Indices, beyond: Indices, grid: Grid, zones: Zones, supports: tuple[Support, ...]
+def _add_flat(
+    labels: Indices, beyond: Indices, cells: Indices, grid: Grid, zones: Zones
 ) -> Indices:
-    """Paint in flat finds, each with any pieces of it that depth showed; extend `beyond` to them."""
-    for cells in find_flatware(grid, zones, supports):
-        rows, columns = cells.T
-        shared = np.bincount(labels[rows, columns])
-        if shared[0] < 0.25 * len(cells) and np.count_nonzero(shared[1:]) == 1:
-            continue  # Depth showed it well enough.
-        pieces = [labels == label for label in np.flatnonzero(shared[1:]) + 1]
-        if any(np.count_nonzero(piece) > _LARGEST_PIECE * len(cells) for piece in pieces):
-            continue
-        for piece in (*pieces, (rows, columns)):
-            labels[piece] = len(beyond)
-        traced = o.trace(labels, len(beyond), cells, grid.nearness, zones.zone, grid.camera.fx)
-        beyond = np.concatenate([beyond, traced.beyond[-1:]])
-    return beyond
+    """Paint in a flat find, with any pieces of it that depth showed, and extend `beyond` to it."""
+    rows, columns = cells.T
+    shared = np.bincount(labels[rows, columns])
+    if shared[0] < 0.25 * len(cells) and np.count_nonzero(shared[1:]) == 1:
+        return beyond  # Depth showed it well enough.
+    pieces = [labels == label for label in np.flatnonzero(shared[1:]) + 1]
+    if any(np.count_nonzero(piece) > _LARGEST_PIECE * len(cells) for piece in pieces):
+        return beyond
+    for piece in pieces:
+        labels[piece] = len(beyond)
+    labels[rows, columns] = len(beyond)
+    traced = o.trace(labels, len(beyond), cells, grid.nearness, zones.zone, grid.camera.fx)
+    return np.concatenate([beyond, traced.beyond[-1:]])
 
 
 def _instances(
     labels: Indices, beyond: Indices, first_flat: int, grid: Grid, zones: Zones
 ) -> tuple[Indices, tuple[Instance, ...]]:
-    starts, cells, points, colors = _gather(labels, len(beyond), grid.nearness, grid.color, *grid.rays)
+    starts, cells, points, colors = _gather(
+        labels, len(beyond), grid.nearness, grid.color, *grid.rays
+    )
     sides = beyond.sum(1).tolist()
     instances: list[Instance] = []
     for label in np.flatnonzero(np.diff(starts)).tolist():
@@ -171,7 +183,9 @@ def _instances(
 
 
 @kernel
-def _paint(labels: Indices, cells: Indices, index: Indices, patch: Indices, label_of_patch: Indices) -> None:
+def _paint(
+    labels: Indices, cells: Indices, index: Indices, patch: Indices, label_of_patch: Indices
+) -> None:
     for i in range(len(cells)):
         v, u = cells[i, 0], cells[i, 1]
         if patch[index[v, u]] >= 0:

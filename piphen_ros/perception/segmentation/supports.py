@@ -112,7 +112,7 @@ def _plausibility(guesses: Floats, hint: SupportHint | None) -> Floats:
     if hint is None:
         # Cameras are held upright. A plane that faces one squarely is more often a wall.
         upright = (np.abs(normals[:, 0]) < 0.5) & (normals[:, 1] < 0.3)
-        return (upright * np.where(normals[:, 1] < -0.3, 1, 0.4)).astype(np.float32)
+        return np.asarray(upright * np.where(normals[:, 1] < -0.3, 1, 0.4), np.float32)
     level = normals @ hint.up > _ROUGHLY_LEVEL
     if hint.drops:
         level &= (np.abs((guesses[:, 3:] @ hint.up)[:, None] + hint.drops) < _DROP_SLACK).any(1)
@@ -126,7 +126,7 @@ def _fit(probes: Probes, guess: Floats) -> _Candidate | None:
     drop = 1 / math.hypot(*plane)
     points, cropped = rim(probes, on)
     flat = (points @ _level_axes(-plane * drop)[:2].T).astype(np.float32)
-    hull = cv2.convexHull(flat, returnPoints=False).ravel()
+    hull = cv2.convexHull(flat, returnPoints=False).ravel().astype(int)
     support = Support(-plane * drop, drop, points[hull], noise, measured)
     return _Candidate(support, votes, cv2.contourArea(flat[hull]), cropped)
 

@@ -16,8 +16,8 @@ the surfel's own support. Colour is log brightness, then two chromaticities. Dep
 _MARGIN = 2
 _TWIST, _SLANT, _CREASE = 0.005, 0.022, 0.012
 """Fractions of nearness. Within the first two, four cells are one surfel; the last is an edge."""
-_TINT = 40
-"""Four cells are not one surfel if their colours differ by more than this across a diagonal."""
+_TINT = 120
+"""Four cells are not one surfel if their channels differ by more, in sum, across a diagonal."""
 _LOG_BRIGHTNESS = (0.3 * np.log(np.arange(766) + 60.0)).astype(np.float32)
 
 
@@ -25,7 +25,7 @@ class Surfels(NamedTuple):
     """Single cells along edges, and squares of four where the surface is even.
 
     Attributes:
-        index: Each cell's surfel, or -1, shape (h, w).
+        owner: Each cell's surfel, or -1, shape (h, w).
         cells: The row and column of every cell that has one, shape (M, 2). None lies within two
             cells of the image's border.
         squares: Each surfel's top row, left column and side [cells], shape (N, 3).
@@ -34,7 +34,7 @@ class Surfels(NamedTuple):
         noise: Standard deviation of depth at 1 m [m].
     """
 
-    index: Indices
+    owner: Indices
     cells: Indices
     squares: Indices
     values: Floats
@@ -79,12 +79,12 @@ def _tile(zone: Bytes, nearness: Floats, color: Bytes) -> tuple[Indices, Indices
 @kernel
 def _even(nearness: Floats, color: Bytes, v: int, u: int) -> bool:
     a, b, c, d = nearness[v, u], nearness[v, u + 1], nearness[v + 1, u], nearness[v + 1, u + 1]
-    falling = rising = 0
+    falling = rising = np.int32(0)
     for k in range(3):
         falling += abs(np.int32(color[v, u, k]) - np.int32(color[v + 1, u + 1, k]))
         rising += abs(np.int32(color[v, u + 1, k]) - np.int32(color[v + 1, u, k]))
     flat = (abs(a + d - b - c) < _TWIST * a) & (abs(a - d) + abs(b - c) < _SLANT * a)
-    return bool(flat & (max(falling, rising) < 3 * _TINT))
+    return bool(flat & (max(falling, rising) < _TINT))
 
 
 @kernel
@@ -101,7 +101,9 @@ def _lonely(zone: Bytes, v: int, u: int) -> bool:
 def _mean(image: Floats, v: int, u: int, side: int) -> float:
     top, left = np.uint32(v), np.uint32(u)  # Unsigned indices need no check for wrapping round.
     bottom, right = np.uint32(v + side - 1), np.uint32(u + side - 1)
-    return float(image[top, left] + image[top, right] + image[bottom, left] + image[bottom, right]) / 4
+    return (
+        float(image[top, left] + image[top, right] + image[bottom, left] + image[bottom, right]) / 4
+    )
 
 
 @kernel
@@ -138,7 +140,11 @@ def _describe(
             values[i, POSITION + k] = (axes[k, 0] * x + axes[k, 1] * y + axes[k, 2]) * z
             values[i, NORMAL + k] = (axes[k, 0] * a + axes[k, 1] * b + axes[k, 2] * c) * scale
         values[i, POSITION + 2], values[i, DEPTH] = _mean(height, v, u, side), z
-        red, green, blue = np.int32(color[v, u, 0]), np.int32(color[v, u, 1]), np.int32(color[v, u, 2])
+        red, green, blue = (
+            np.int32(color[v, u, 0]),
+            np.int32(color[v, u, 1]),
+            np.int32(color[v, u, 2]),
+        )
         share = 1 / (red + green + blue + 60)
         values[i, COLOR] = _LOG_BRIGHTNESS[red + green + blue]
         values[i, COLOR + 1] = (red - green) * share

@@ -23,15 +23,17 @@ _LEAST_HEIGHT, _SIGMAS = 0.005, 4.5
 _GROUNDED, _UNSEEN_SIDE = 0.03, 0.25
 """What comes within the first of its support stands on it. From straight above, sides do not show,
 so the second is added [m]."""
-_OVERHANG, _SUNK_OVERHANG, _HIDDEN_OVERHANG = 0.1, 0.02, 0.2
-"""How far outside the seen support an object's centre may lie [m]: less if it seems to go on down
-past the support's edge, and more if it is behind another object."""
-_WALL_HEIGHT = 0.13
+_OVERHANG, _DOUBTFUL_OVERHANG, _HIDDEN_OVERHANG = 0.1, 0.02, 0.2
+"""How far outside the seen support an object's centre may lie [m]: less if it looks like a chair's
+back or a bin's side, and more if it is behind another object or is seen to meet the surface."""
+_WALL_HEIGHT, _WALL_WIDTH = 0.13, 0.25
 _DROP, _NOISE, _SEEN = range(3)
 """The columns of `facts`, which describes each region's support."""
 
 
-def are_objects(regions: Regions, outlines: Outlines, on: Bytes, supports: Sequence[Support]) -> Flags:
+def are_objects(
+    regions: Regions, outlines: Outlines, on: Bytes, supports: Sequence[Support]
+) -> Flags:
     """Which regions are objects, given the image of which support each cell is `on`."""
     rows, columns = regions.corners[:, 0, :2].astype(int).T
     index = on[rows, columns]
@@ -45,16 +47,16 @@ def are_objects(regions: Regions, outlines: Outlines, on: Bytes, supports: Seque
 def _plausible(regions: Regions, outlines: Outlines, facts: Array) -> Flags:
     """Which regions have an object's size, and are not walls."""
     sums, reach, _ = regions
-    plausible = np.zeros(len(sums), np.bool_)
+    plausible, widths = np.zeros(len(sums), np.bool_), np.zeros(len(sums))
     for i in range(len(sums)):
-        cells, width = sums[i, r.COUNT], 0.0
+        cells = sums[i, r.COUNT]
         for k in range(r.HEADINGS // 2):
-            width = max(width, reach[i, k] + reach[i, k + r.HEADINGS // 2])
+            widths[i] = max(widths[i], reach[i, k] + reach[i, k + r.HEADINGS // 2])
         ripple = facts[i, _NOISE] * facts[i, _DROP] * cells / sums[i, r.PIXEL + 2]
         plausible[i] = (
             sums[i, r.AREA] > _LEAST_AREA
             and cells >= _LEAST_CELLS
-            and width < _WIDEST
+            and widths[i] < _WIDEST
             and sums[i, r.P + 2] / cells > max(_LEAST_HEIGHT, _SIGMAS * ripple)
             and outlines.beyond[i + 1, :, o.TALLER].sum() < 3
         )
@@ -62,7 +64,9 @@ def _plausible(regions: Regions, outlines: Outlines, facts: Array) -> Flags:
         laden = 0
         for j in range(len(sums)):
             laden += outlines.rests[j + 1, i + 1] * plausible[j]
-        plausible[i] &= not _is_wall(regions, outlines, i, laden, facts[i, _SEEN] > 0)
+        seen = facts[i, _SEEN] > 0
+        if widths[i] > _WALL_WIDTH or not seen:
+            plausible[i] &= not _is_wall(regions, outlines, i, laden, seen)
     return plausible
 
 
@@ -102,10 +106,14 @@ def _standing(
     underside = np.empty(count)
     for i in range(count):
         below = outlines.beyond[i + 1, o.DOWN]
-        sunk = 3 * below[o.SINKING] > below.sum() and outside[i] > _SUNK_OVERHANG
-        waiting[i] = plausible[i] and not sunk and outside[i] < _HIDDEN_OVERHANG
+        limit = _DOUBTFUL_OVERHANG if _is_doubtful(outlines.beyond[i + 1]) else _HIDDEN_OVERHANG
+        crumb = (
+            regions.sums[i, r.AREA] < 2 * _LEAST_AREA and -regions.reach[i, r.BOTTOM] > _GROUNDED
+        )
+        waiting[i] = plausible[i] and outside[i] < limit and not crumb
         underside[i] = _underside(regions, below, i, facts[i, _DROP])
-        standing[i] = waiting[i] and underside[i] < 0 and outside[i] < _OVERHANG
+        footed = 3 * regions.sums[i, r.FOOT] > np.sqrt(regions.sums[i, r.COUNT])
+        standing[i] = waiting[i] and underside[i] < 0 and (footed or outside[i] < _OVERHANG)
     grew = True
     while grew:
         grew = False
@@ -115,6 +123,15 @@ def _standing(
                 if standing[j] and (behind or _stacked(regions.reach, i, j, underside[i])):
                     standing[i] = grew = True
     return standing
+
+
+@kernel
+def _is_doubtful(beyond: Indices) -> bool:
+    """Whether a region sinks past the support, fades into a hole or leaves the view sideways."""
+    sunk = 3 * beyond[o.DOWN, o.SINKING] > beyond[o.DOWN].sum()
+    fading = 3 * beyond[:, o.BLIND].sum() > beyond.sum()
+    leaving = 8 * (beyond[o.LEFT, o.BORDER] + beyond[o.RIGHT, o.BORDER]) > beyond.sum()
+    return bool(sunk or fading or (leaving and not beyond[o.DOWN, o.BORDER]))
 
 
 @kernel

@@ -33,6 +33,10 @@ class Zones:
     support: Bytes
     height: Floats
 
+    def of_support(self, index: int) -> "Zones":
+        """The same, with the cells of all other supports ELSEWHERE."""
+        return Zones(self.zone * (self.support == index), self.support, self.height)
+
 
 def classify(grid: Grid, supports: Sequence[Support]) -> Zones:
     """Refer each cell to the highest support below it. `supports` runs from low to high."""
@@ -47,8 +51,18 @@ def classify(grid: Grid, supports: Sequence[Support]) -> Zones:
             low, high = np.full(2, -_ARMS_LENGTH), np.full(2, _ARMS_LENGTH)
         bounds = np.column_stack([axes, low, high]).astype(np.float32)
         plane = np.array([*support.measured, support.drop, _SIGMAS * support.noise], np.float32)
-        images = zones.zone, zones.support, zones.height
-        _mark(grid.nearness, *grid.rays, plane, bounds, index, *images)
+        right, down = grid.rays
+        _mark(
+            grid.nearness,
+            right,
+            down,
+            plane,
+            bounds,
+            index,
+            zones.zone,
+            zones.support,
+            zones.height,
+        )
     return zones
 
 

@@ -22,8 +22,9 @@ _MIXES = (
     (9, 4, 3, 1, 1, 3, 2, 0.5, 0.2, 0.5),
     (2, 4, 1, 0.5, 0.3, 4, 3, 0.5, 0, 0.3),
     (0.3, 0.3, 0, 0.2, 0, 5, 0.5, 3, 1.5, 5),
+    (0, 0, 0, 0, 0, 5, 0.3, 4, 0.5, 3),
 )
-"""How often each maker is drawn: cartons, a line-up, groceries twice, a kitchen, and a laid table."""
+"""How often each maker is drawn: cartons, a line-up, groceries twice, a kitchen, laid tables."""
 
 
 class Clutter:
@@ -68,7 +69,9 @@ class Clutter:
         if index and rng.random() < 0.45:  # People line things up.
             yaw = 2 * math.atan2(self._poses[0, 6], self._poses[0, 3]) + rng.normal(0, 0.12)
         if self._line_up:  # Narrow things stand before wide ones and cut them in two.
-            yaw = rng.normal(0, 0.25) + math.pi / 2 * ((thing.half[0] < thing.half[1]) == (not index))
+            yaw = rng.normal(0, 0.25) + math.pi / 2 * (
+                (thing.half[0] < thing.half[1]) == (not index)
+            )
         pose[3:] = math.cos(yaw / 2), 0, 0, math.sin(yaw / 2)
         if self._line_up and (chance > 0.2 or not index):
             pose[:3] = rng.normal(0, 0.02 + 0.04 * (index > 1)), 0.1, 0
@@ -117,12 +120,16 @@ class Clutter:
         pairs = model.geom_bodyid[self.data.contact.geom] - 1
         return set(pairs[(pairs == index).any(1)].ravel().tolist()) - {index}
 
-    def render(self, camera: Intrinsics, pose: Array) -> tuple[NDArray[np.float32], NDArray[np.uint8]]:
+    def render(
+        self, camera: Intrinsics, pose: Array
+    ) -> tuple[NDArray[np.float32], NDArray[np.uint8]]:
         """Depth [m] (0 for sky) and body numbers from an optical frame's pose, shape (4, 4)."""
         model = self.data.model
         model.cam_fovy[0] = math.degrees(2 * math.atan(camera.height / 2 / camera.fy))
         model.cam_pos[0] = pose[:3, 3]
-        model.cam_quat[0] = Rotation.from_matrix(pose[:3, :3] * (1, -1, -1)).as_quat(scalar_first=True)
+        model.cam_quat[0] = Rotation.from_matrix(pose[:3, :3] * (1, -1, -1)).as_quat(
+            scalar_first=True
+        )
         mujoco.mj_kinematics(model, self.data)
         mujoco.mj_camlight(model, self.data)
         self._renderer = self._renderer or mujoco.Renderer(model, camera.height, camera.width)

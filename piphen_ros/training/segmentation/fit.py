@@ -29,8 +29,8 @@ from piphen_ros.perception.segmentation.zones import classify
 from piphen_ros.scene.pose import Array
 from piphen_ros.scene.signals import Frame
 
-SCENES = 2000
-_EPOCHS = (3, 6, 20)
+SCENES = 2400
+_EPOCHS = (2, 4, 20)
 _BATCH, _RATE, _DECAY = 512, 4e-3, 0.03
 _JITTER = 0.08
 """Noise on the cues, in standard deviations. It keeps the fit from leaning on simulated detail."""
@@ -60,9 +60,12 @@ def puzzle(frame: Frame, truth: NDArray[np.uint8], up: Array) -> Puzzle | None:
     patch, count = find_patches(surfels)
     rows, columns, sides = surfels.squares[patch >= 0].T
     cells = np.zeros((count, int(truth.max()) + 1), np.float32)
-    np.add.at(cells, (patch[patch >= 0], truth[:: grid.stride, :: grid.stride][rows, columns]), sides**2)
+    np.add.at(
+        cells, (patch[patch >= 0], truth[:: grid.stride, :: grid.stride][rows, columns]), sides**2
+    )
     regions = summarise(surfels, zones.zone, patch, count)
-    links = Links(*map(np.copy, find_links(surfels, grid.nearness, patch, count)))
+    links = find_links(surfels, grid.nearness, patch, count)
+    links = Links(links.ends.copy(), links.sums.copy())  # They are views of far larger arrays.
     return Puzzle(regions, links, grid.nearness, surfels.noise, cells)
 
 
@@ -100,10 +103,10 @@ def train(rows: Floats, epochs: int, rng: np.random.Generator) -> Classifier:
         rate = _RATE * min(step / 200, 1 - step / steps)
         gradients = _gradients(layers, inputs, batch[:, -1:])
         for layer, moment, gradient in zip(layers, moments, gradients, strict=True):
-            gradient += 1e-12  # Idle units would sink into slow denormal numbers.
+            gradient[:] += 1e-12  # Idle units would sink into slow denormal numbers.
             moment[0] += 0.1 * (gradient - moment[0])
             moment[1] += 0.01 * (gradient**2 - moment[1])
-            layer -= rate * (moment[0] / (np.sqrt(moment[1]) + 1e-7) + _DECAY * layer)
+            layer[:] -= rate * (moment[0] / (np.sqrt(moment[1]) + 1e-7) + _DECAY * layer)
     layers[0][:-1] /= deviation[:, None]
     layers[0][-1] -= mean @ layers[0][:-1]
     return Classifier(*layers)

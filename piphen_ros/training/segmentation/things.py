@@ -35,7 +35,7 @@ def block(half: tuple[float, float, float], center: tuple[float, float, float]) 
 
 def box(rng: np.random.Generator, _: str) -> Thing:
     """A carton or a book, on any of its faces."""
-    sides = rng.uniform((0.012, 0.045, 0.08), (0.085, 0.19, 0.28))
+    sides = rng.uniform((0.012, 0.045, 0.08), (0.085, 0.19, 0.28)) * rng.choice([1, 1, 1.35])
     lying = rng.random() < 0.3
     x, y, z = ((sides[::-1] if lying else rng.permutation(sides)) / 2).tolist()
     return Thing(block((x, y, z), (0, 0, z)), (x, y), 2 * z, 0.9)
@@ -43,7 +43,7 @@ def box(rng: np.random.Generator, _: str) -> Thing:
 
 def can(rng: np.random.Generator, name: str) -> Thing:
     """A tin, a tube or an upturned tub; some lie on their sides."""
-    radius, height = rng.uniform(0.025, 0.05), rng.uniform(0.05, 0.24)
+    radius, height = rng.uniform(0.025, 0.05), rng.uniform(0.04, 0.28)
     if rng.random() < 0.2:
         pose = f'pos="0 0 {radius}" euler="0 90 0"'
         geom = f'<geom type="cylinder" size="{radius} {height / 2}" {pose}/>'
@@ -60,7 +60,9 @@ def can(rng: np.random.Generator, name: str) -> Thing:
 
 def bottle(rng: np.random.Generator, name: str) -> Thing:
     """A body, a shoulder and a neck."""
-    radius, body, shoulder, neck = rng.uniform((0.025, 0.07, 0.015, 0.015), (0.05, 0.17, 0.06, 0.04))
+    radius, body, shoulder, neck = rng.uniform(
+        (0.025, 0.07, 0.015, 0.015), (0.05, 0.17, 0.06, 0.04)
+    )
     thin, high = radius * rng.uniform(0.3, 0.7), body + shoulder
     waist = (radius * rng.uniform(0.8, 1.05), body * rng.uniform(0.4, 0.8))
     profile = [(radius, 0), waist, (radius, body), (thin, high), (thin, high + neck)]
@@ -82,7 +84,9 @@ def tool(rng: np.random.Generator, _: str) -> Thing:
         top = length + 0.04
         grip = f'<geom type="capsule" size="0.017" fromto="0 0 0.03 0.01 0 {top}"/>'
         motor = f'<geom type="capsule" size="{radius}" fromto="-0.03 0 {top} {other} 0 {top}"/>'
-        return Thing(block((0.04, 0.028, 0.018), (0, 0, 0.018)) + grip + motor, (0.05, 0.03), 0, 0.6)
+        return Thing(
+            block((0.04, 0.028, 0.018), (0, 0, 0.018)) + grip + motor, (0.05, 0.03), 0, 0.6
+        )
     ends = ((-length, 0), (other * math.cos(angle), other * math.sin(angle)))
     bar = '<geom type="capsule" size="{0}" fromto="0 0 {0} {1} {2} {0}"/>'
     return Thing("".join(bar.format(radius, *end) for end in ends), (length, other), 0, 0.4)

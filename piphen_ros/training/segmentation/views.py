@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -25,25 +26,39 @@ def views(seed: int) -> Iterator[tuple[Frame, NDArray[np.uint8], Array]]:
     stereo = rng.random() < (0.75 if scene.laid else 0.12)
     width, height, focal = (480, 270, 253.0) if stereo else (640, 480, rng.uniform(500, 600))
     camera = Intrinsics(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)
-    for _ in range(_VIEWS):
-        pose = _viewpoint(rng)
+    for view in range(_VIEWS):
+        pose = _viewpoint(rng, wide=stereo)
         depth, bodies = scene.render(camera, pose)
         color = _paint(scene, camera, pose, depth, bodies, rng)
         if stereo:
-            depth = DepthNoise((height, width), 0.3, rng)(depth)
+            depth = DepthNoise((height, width), rng.uniform(0.3, 0.42), rng)(depth)
         else:
             color = _misalign(color, rng)
             depth, bodies = _structured_light(depth, bodies, focal, rng)
-        yield Frame(0.0, color, depth, camera), bodies, pose[2, :3]
+        frame = Frame(0.0, color, depth, camera)
+        if not stereo:
+            frame = weather(frame, bodies, np.random.default_rng([seed, view]))
+        yield frame, bodies, pose[2, :3]
     scene.close()
 
 
-def _viewpoint(rng: np.random.Generator) -> Array:
+def weather(frame: Frame, bodies: NDArray[np.uint8], rng: np.random.Generator) -> Frame:
+    """Dent the things and stain them: real ones are neither true in shape nor even in colour."""
+    dents = _blotches(bodies.shape, int(rng.integers(15, 50)), rng) * rng.uniform(0, 0.002)
+    stains = _blotches(bodies.shape, int(rng.integers(20, 70)), rng, 3) * rng.uniform(0, 0.3)
+    stained = (rng.random(256) < 0.5)[bodies] & (bodies > 0)
+    color = np.where(stained[..., None], frame.color * (1 + stains), frame.color)
+    depth = frame.depth + dents * ((bodies > 0) & (frame.depth > 0))
+    return replace(frame, color=color.clip(0, 255).astype(np.uint8), depth=depth.astype(np.float32))
+
+
+def _viewpoint(rng: np.random.Generator, *, wide: bool) -> Array:
     pitch = rng.uniform(0.4, 0.95) if rng.random() < 0.8 else rng.uniform(0.1, 1.5)
     angles = [rng.normal(0, 0.45), -math.pi / 2 - pitch, rng.normal(0, 0.04)]
     pose = np.eye(4)
     pose[:3, :3] = Rotation.from_euler("ZXZ", angles).as_matrix()
-    pose[:3, 3] = (*rng.normal(0, 0.06, 2), 0.06) - rng.uniform(0.65, 1.15) * pose[:3, 2]
+    aside, nearest = (0.17, 0.52) if wide else (0.06, 0.65)
+    pose[:3, 3] = (*rng.normal(0, aside, 2), 0.06) - rng.uniform(nearest, 1.15) * pose[:3, 2]
     return pose
 
 
@@ -60,7 +75,7 @@ def _paint(
     points = np.dstack([rays * depth[..., None], depth]).astype(np.float32)
     color = np.full(points.shape, _tint(rng, 0.4), np.float32)
     light = pose[2, :3] + rng.normal(0, 0.5, 3)
-    contrast, palette = rng.uniform(0.1, 0.45), [_tint(rng, 1) for _ in range(rng.integers(2, 16))]
+    contrast, palette = rng.uniform(0.1, 0.45), [_tint(rng, 1) for _ in range(2 ** rng.integers(5))]
     for body, thing in enumerate(scene.things, 1):
         v, u = np.nonzero(bodies[1:-1, 1:-1] == body)
         here = points[v + 1, u + 1]
@@ -91,7 +106,8 @@ def _shorter(first: Image, second: Image) -> Image:
 
 def _tint(rng: np.random.Generator, vivid: float) -> Array:
     grey = np.full(3, rng.uniform(130, 240))
-    return grey + (rng.beta(0.6, 0.6, 3) * 245 - grey) * vivid * rng.choice([0.08, 0.5, 1, 1])
+    pure = rng.beta(0.6, 0.6, 3) * 245
+    return np.asarray(grey + (pure - grey) * vivid * rng.choice([0.08, 0.5, 1, 1]))
 
 
 def _plain(ground: Array) -> NDArray[np.uint8]:
@@ -112,7 +128,7 @@ def _print(ground: Array, rng: np.random.Generator) -> NDArray[np.uint8]:
             cv2.ellipse(face, (x, y), (a, b), 9 * a, 0, 360, ink, -1)
         else:
             cv2.putText(face, "Muesli", (x - 20, y), cv2.FONT_HERSHEY_SIMPLEX, b / 25, ink)
-    return np.rot90(face, rng.integers(4))
+    return np.rot90(face, int(rng.integers(4)))
 
 
 def _misalign(color: NDArray[np.uint8], rng: np.random.Generator) -> NDArray[np.uint8]:
@@ -122,7 +138,9 @@ def _misalign(color: NDArray[np.uint8], rng: np.random.Generator) -> NDArray[np.
     return (cv2.blur(moved, (3, 3)) + grain).clip(0, 255).astype(np.uint8)
 
 
-def _blotches(shape: tuple[int, ...], size: int, rng: np.random.Generator, layers: int = 1) -> Image:
+def _blotches(
+    shape: tuple[int, ...], size: int, rng: np.random.Generator, layers: int = 1
+) -> Image:
     """Noise of about unit variance whose features are `size` pixels across."""
     coarse = rng.standard_normal((shape[0] // size + 1, shape[1] // size + 1, layers), np.float32)
     return np.asarray(1.4 * cv2.resize(coarse, shape[::-1]), np.float32)
