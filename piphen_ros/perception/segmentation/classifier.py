@@ -9,7 +9,7 @@ import numpy as np
 from piphen_ros.perception.segmentation.kernel import Floats, kernel
 
 WEIGHTS = Path(__file__).with_name("merge.safetensors")
-HIDDEN = 64, 32
+HIDDEN = 96, 32
 
 
 class Classifier(NamedTuple):

@@ -62,7 +62,7 @@ def trace(
             kind = _kind(w, nearness[y, x], zone[y, x], inside, hole > _BIG_HOLE * focal / 2)
             if direction == DOWN and zone[y, x] == SURFACE:
                 lower = min(y + int(_SKIRT * focal * w) + 1, height - 1)
-                if zone[lower, x] == ELSEWHERE and nearness[lower, x] > 0:
+                if kind == NEARER or (zone[lower, x] == ELSEWHERE and nearness[lower, x] > 0):
                     kind = SINKING
             beyond[own, direction, kind] += 1
             if direction == DOWN and kind in (TOUCHING, NEARER):

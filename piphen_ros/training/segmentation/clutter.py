@@ -22,8 +22,9 @@ _MIXES = (
     (9, 4, 3, 1, 1, 3, 2, 0.5, 0.2, 0.5),
     (2, 4, 1, 0.5, 0.3, 4, 3, 0.5, 0, 0.3),
     (0.3, 0.3, 0, 0.2, 0, 5, 0.5, 3, 1.5, 5),
+    (0, 0, 0, 0, 0, 5, 0.3, 4, 0.5, 3),
 )
-"""How often each maker is drawn: cartons, a line-up, groceries twice, a kitchen, and a laid table."""
+"""How often each maker is drawn: cartons, a line-up, groceries twice, a kitchen, laid tables."""
 
 
 class Clutter:

@@ -35,7 +35,7 @@ def block(half: tuple[float, float, float], center: tuple[float, float, float]) 
 
 def box(rng: np.random.Generator, _: str) -> Thing:
     """A carton or a book, on any of its faces."""
-    sides = rng.uniform((0.012, 0.045, 0.08), (0.085, 0.19, 0.28))
+    sides = rng.uniform((0.012, 0.045, 0.08), (0.085, 0.19, 0.28)) * rng.choice([1, 1, 1.35])
     lying = rng.random() < 0.3
     x, y, z = ((sides[::-1] if lying else rng.permutation(sides)) / 2).tolist()
     return Thing(block((x, y, z), (0, 0, z)), (x, y), 2 * z, 0.9)
@@ -43,7 +43,7 @@ def box(rng: np.random.Generator, _: str) -> Thing:
 
 def can(rng: np.random.Generator, name: str) -> Thing:
     """A tin, a tube or an upturned tub; some lie on their sides."""
-    radius, height = rng.uniform(0.025, 0.05), rng.uniform(0.05, 0.24)
+    radius, height = rng.uniform(0.025, 0.05), rng.uniform(0.04, 0.28)
     if rng.random() < 0.2:
         pose = f'pos="0 0 {radius}" euler="0 90 0"'
         geom = f'<geom type="cylinder" size="{radius} {height / 2}" {pose}/>'
