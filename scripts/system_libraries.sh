@@ -14,6 +14,7 @@ command -v c++ >/dev/null || missing="$missing g++"
 "$python" -c 'import ensurepip' 2>/dev/null || missing="$missing python$version-venv"
 if [ "$(uname -m)" = x86_64 ]; then # MuJoCo renders without a screen through EGL.
     loads libEGL.so.1 || missing="$missing libegl1"
+    loads libusb-1.0.so.0 || missing="$missing libusb-1.0-0" # Open3D, the benchmark's baseline.
     loads libOpenGL.so.0 || missing="$missing libopengl0"
     loads libEGL_nvidia.so.0 || loads libEGL_mesa.so.0 ||
         missing="$missing libegl-mesa0 libgl1-mesa-dri"

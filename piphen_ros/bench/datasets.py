@@ -1,6 +1,7 @@
 """Readers for public RGB-D data sets, each in the layout that its authors publish."""
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,11 +14,15 @@ from numpy.typing import NDArray
 
 from piphen_ros.bench.pcd import read_pcd
 from piphen_ros.scene.errors import BadFile
-from piphen_ros.scene.pose import Array
+from piphen_ros.scene.footprint import Footprint
+from piphen_ros.scene.pose import Array, Pose2
+from piphen_ros.scene.room import Surface
 from piphen_ros.scene.signals import Frame, Intrinsics
 
 MOSD_CAMERA = Intrinsics(640, 480, 525.0, 525.0, 319.5, 239.5)
 POSECNN_CAMERA = Intrinsics(640, 480, 1066.778, 1067.487, 312.9869, 241.3109)
+_BIN = (0.43, 0.30)
+"""Depth and width of a middle bin of the challenge's shelf [m]."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +88,14 @@ def read_apc_shelf(folder: Path) -> Iterator[Sample]:
         frame = _frame(path, depth, Intrinsics(depth.shape[1], depth.shape[0], fx, fy, cx, cy))
         masks = sorted(folder.glob(f"**/{name}.segm.png"))
         yield Sample(name, frame, _image(masks[0]).astype(np.int32) if masks else None, pose)
+
+
+def read_apc_bin(folder: Path) -> Surface:
+    """The floor of that scene's bin, in its world. The bin's origin is the middle of its mouth."""
+    pose = _titled_matrices(_find(folder, "cam.info.txt")[0])["Bin-to-world transformation matrix"]
+    mouth = Pose2(pose[0, 3], pose[1, 3], math.atan2(pose[1, 0], pose[0, 0]))
+    outline = Footprint(*mouth @ Pose2(_BIN[0] / 2), _BIN[0] / 2, _BIN[1] / 2)
+    return Surface("bin", outline, float(pose[2, 3]))
 
 
 def _mosd_cloud(path: Path) -> Sample:

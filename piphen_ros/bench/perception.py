@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 
 import numpy as np
 from pydantic import BaseModel
 
-from piphen_ros.bench.datasets import Sample, read_apc_shelf, read_mosd, read_posecnn_demo
+from piphen_ros.bench.datasets import Sample, read_apc_bin, read_apc_shelf, read_mosd, read_posecnn_demo
 from piphen_ros.bench.segmentation import Mask, Score, evaluate, open3d_baseline
 from piphen_ros.fleet.demo import demo_fleet
 from piphen_ros.perception.constant_velocity import ConstantVelocity
@@ -16,8 +18,9 @@ from piphen_ros.perception.detectors import GeometricDetector
 from piphen_ros.perception.pipeline import perceive
 from piphen_ros.perception.tracker import Tracker
 from piphen_ros.planning.survey import viewpoints
-from piphen_ros.scene.objects import SceneObject
+from piphen_ros.scene.objects import SceneObject, stands_in
 from piphen_ros.scene.pose import Pose2
+from piphen_ros.scene.room import Room, Surface
 from piphen_ros.scene.signals import Frame
 from piphen_ros.scene.skills import SkillRequest
 from piphen_ros.simulation.lockstep import Lockstep
@@ -71,7 +74,7 @@ def bench_perception(data: Path, seeds: Sequence[int], repeats: int) -> Percepti
         for sample in read_posecnn_demo(data / "posecnn_demo")
     }
     views = list(read_apc_shelf(data / "apc_shelf"))
-    fused = fuse_views(views)
+    fused = fuse_views(views, read_apc_bin(data / "apc_shelf"))
     owners = _owners(fused, views)
     errors = [100 * error for seed in seeds for error in simulated_errors(seed)]
     return PerceptionSummary(
@@ -89,13 +92,14 @@ def bench_perception(data: Path, seeds: Sequence[int], repeats: int) -> Percepti
     )
 
 
-def fuse_views(views: Iterable[Sample]) -> list[SceneObject]:
-    """Posed views through the robots' own tracker."""
+def fuse_views(views: Iterable[Sample], shelf: Surface) -> list[SceneObject]:
+    """Posed views through the robots' own tracker, which is told of the shelf as a robot is."""
     tracker = Tracker("camera", ConstantVelocity())
-    for second, view in enumerate(views):
-        frame = Frame(float(second), view.frame.color, view.frame.depth, view.frame.camera)
-        sighting = perceive(GeometricDetector(), frame, view.camera_in_world).sighting()
-        tracker.update(sighting, Pose2(), 0.005, trusted=lambda _: True)
+    trusted = partial(stands_in, Room((shelf,), shelf.footprint))
+    for number, view in enumerate(views):
+        frame = replace(view.frame, stamp=number / 5)
+        percept = perceive(GeometricDetector(), frame, view.camera_in_world, [shelf.height])
+        tracker.update(percept.sighting(), Pose2(), 0.005, trusted)
     return tracker.objects
 
 

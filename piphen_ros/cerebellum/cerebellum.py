@@ -15,7 +15,7 @@ from piphen_ros.perception.localiser import Localiser
 from piphen_ros.perception.tracker import Tracker
 from piphen_ros.scene import plugins
 from piphen_ros.scene.graph import EMERGENCY_STOP, RobotState, SemanticGraph, Waypoint
-from piphen_ros.scene.objects import SceneObject, relate
+from piphen_ros.scene.objects import SceneObject, relate, stands_in
 from piphen_ros.scene.pose import Pose2, vec3
 from piphen_ros.scene.signals import Command, JointReading, Odometry, Sighting
 from piphen_ros.scene.skills import Code, SkillRequest, SkillResult
@@ -97,7 +97,7 @@ class Cerebellum:
 
         def trusted(item: SceneObject) -> bool:
             handled = any(item.footprint.distance(x, y) < _HAND_RADIUS for x, y, _ in hands)
-            return not handled and robot.room.surface_at(*item.position[:2]) is not None
+            return not handled and stands_in(robot.room, item)
 
         robot.tracker.update(sighting, pose, self.localiser.sigma, trusted)
 

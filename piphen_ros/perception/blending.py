@@ -1,6 +1,7 @@
 """Updating one track with one detection."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,10 +15,10 @@ _CREEP = 0.008
 
 def blend(track: SceneObject, seen: SceneObject, stamp: float, sigma: float) -> SceneObject:
     """The track after a detection at `stamp`, made from a place known to within `sigma` [m]."""
-    if not seen.whole and (track.whole or seen.size[0] < track.size[0]):
-        shape = track  # A part of it only shows that it is still there.
-    elif not (seen.whole and track.whole):
+    if not track.whole:
         shape = seen
+    elif not seen.whole:
+        shape = track  # A part of it only shows that it is still there.
     else:
         if seen.confidence < 1 and seen.top < track.top:  # Its top may be what is cut off.
             seen = replace(seen, size=(*seen.size[:2], track.size[2]), cavity=track.cavity)
@@ -26,8 +27,15 @@ def blend(track: SceneObject, seen: SceneObject, stamp: float, sigma: float) -> 
             return track  # A fragment of a known object says nothing new.
         shape = _filtered(track, seen, stamp - track.last_seen, sigma)
     label = track.label if seen.label == UNKNOWN else seen.label
-    confidence = min(0.99, (1 + track.confidence) / 2)
+    confidence = min(0.99, track.confidence + (1 - track.confidence) * (0.5 if seen.whole else 0.17))
     return replace(shape, id=track.id, label=label, confidence=confidence, last_seen=stamp)
+
+
+def typical(glimpses: Sequence[SceneObject]) -> SceneObject:
+    """Of several partial views, the one most like the rest: no fragment and no merger."""
+    rows = np.array([(*item.position, *item.upright_size, *item.rgb) for item in glimpses])
+    rows *= (1, 1, 1, 0.5, 0.5, 0.5, 0.2, 0.2, 0.2)
+    return glimpses[int(np.abs(rows[:, None] - rows).sum((1, 2)).argmin())]
 
 
 def _filtered(track: SceneObject, seen: SceneObject, elapsed: float, sigma: float) -> SceneObject:

@@ -113,7 +113,7 @@ def _levelled(camera: Array | None, support: Support, heights: Sequence[float]) 
     cross = np.array([[0, 0, -x], [0, 0, -y], [x, y, 0]])
     levelled[:3] = camera[:3]
     levelled[:3, :3] = (np.eye(3) + cross + cross @ cross / (1 + z)) @ camera[:3, :3]
-    if heights:
+    if heights and len(support.outline):
         seen = camera[2, 3] - support.drop
         levelled[2, 3] = support.drop + min(heights, key=lambda height: abs(height - seen))
     return levelled

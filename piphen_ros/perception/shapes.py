@@ -70,7 +70,8 @@ def seat(objects: Sequence[SceneObject], levels: Sequence[float]) -> list[SceneO
         floors = [
             other.floor
             for other in objects
-            if other.bottom < item.bottom + 0.004 > other.floor - 0.004
+            if other is not item
+            and other.bottom < item.bottom + 0.004 > other.floor - 0.004
             and other.floor < item.top - _THINNEST
             and other.footprint.distance(x, y) < 0
         ]

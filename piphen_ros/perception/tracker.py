@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import count
 
 from piphen_ros.perception.absence import gone
-from piphen_ros.perception.blending import blend
+from piphen_ros.perception.blending import blend, typical
 from piphen_ros.perception.identities import Identities
 from piphen_ros.scene.graph import MAX_OBJECTS, Absence, SemanticGraph
 from piphen_ros.scene.matching import match, same_place
@@ -17,9 +17,10 @@ from piphen_ros.scene.pose import Pose2
 from piphen_ros.scene.signals import Sighting
 
 CONFIRMED = 0.7
-"""Confidence from which a track is shared. It takes two sightings."""
+"""Confidence from which a track is shared. It takes two sightings, or four of a part."""
+_GLIMPSES = 8
 _FLEETING = 5.0
-"""A track that gets no second sighting within this time is dropped [s]."""
+"""A track that is not confirmed, and is not seen for this long, is dropped [s]."""
 
 
 class Tracker:
@@ -29,6 +30,7 @@ class Tracker:
         self._ids = (f"{robot}/{number}" for number in count(1))
         self._predictor = predictor
         self._tracks: dict[str, SceneObject] = {}
+        self._glimpses: dict[str, tuple[SceneObject, ...]] = {}
         self._identities = Identities()
         self._hearsay: dict[str, list[SceneObject]] = {}
         self._refuted: dict[str, float] = {}
@@ -109,6 +111,7 @@ class Tracker:
         unseen = [item for item in unseen if item.id in self._tracks]
         unseen += [o for o in self._heard() if not any(same_place(o, item) for item in seen)]
         self._forget(gone(unseen, seen, sighting, pose))
+        self._glimpses = {i: views for i, views in self._glimpses.items() if i in self._tracks}
         for new, old in self._identities.reunite(self._tracks).items():
             self._tracks[old] = replace(self._tracks.pop(new), id=old)
 
@@ -117,6 +120,10 @@ class Tracker:
     ) -> SceneObject | None:
         """Update a detection's track, or start one unless it is a piece of a known object."""
         if track:
+            if not (track.whole or seen.whole):
+                glimpses = self._glimpses.get(track.id, (track,))
+                self._glimpses[track.id] = glimpses = (*glimpses[-_GLIMPSES:], seen)
+                seen = typical(glimpses)
             track = blend(track, seen, self._stamp, sigma)
         elif len(self._tracks) < MAX_OBJECTS and (
             seen.whole or not any(same_place(seen, other) for other in self._tracks.values())

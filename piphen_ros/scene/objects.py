@@ -14,6 +14,8 @@ from piphen_ros.scene.room import Room
 UNKNOWN = "unknown"
 PARTLY_SEEN = 0.025
 """Added to the position's sigma when only a part of an object shows [m]."""
+_CORNERS = ((1, 1), (1, -1), (-1, 1), (-1, -1))
+_MAX_OVERHANG, _MIN_RISE = 0.015, 0.006
 NEAR = 0.10
 """Objects whose enclosing circles are closer than this are near each other [m]."""
 
@@ -126,6 +128,21 @@ class Relation(NamedTuple):
     subject: str
     predicate: Literal["on", "in", "near", "held_by"]
     target: str
+
+
+def stands_in(room: Room, item: SceneObject) -> bool:
+    """Whether a detection can be an object on one of the room's surfaces.
+
+    One that is only partly seen must also rise clear of the surface and keep within its outline,
+    or it is more likely the furniture's own rim, side or back.
+    """
+    surface = room.surface_at(*item.position[:2])
+    if surface is None or item.whole:
+        return surface is not None
+    outline = item.footprint
+    corners = (outline.pose @ Pose2(x * outline.half_x, y * outline.half_y) for x, y in _CORNERS)
+    overhang = max(surface.footprint.distance(x, y) for x, y, _ in corners)
+    return overhang < _MAX_OVERHANG and item.top > surface.height + _MIN_RISE
 
 
 def support_of(item: SceneObject, others: Iterable[SceneObject]) -> SceneObject | None:

@@ -18,7 +18,7 @@ MAX_HEIGHT = 0.5
 _MIN_PROBES = 30
 _ATTEMPTS = 5
 _ROUGHLY_LEVEL, _LEVEL = math.cos(math.radians(14)), math.cos(math.radians(9))
-_DROP_SLACK = 0.045
+_HINT_ERROR, _DROP_SLACK = 0.03, 0.045
 _LOW_SHELF, _HEADROOM = 0.1, 0.36
 """Any plane less than the first above another is an object's top; a small one, the second [m]."""
 _FURNITURE = 0.25
@@ -150,8 +150,11 @@ def _repeats(candidate: _Candidate, other: _Candidate) -> bool:
 
 
 def _unseen(hint: SupportHint) -> tuple[Support, ...]:
-    """The highest hinted surface below the camera, taken on trust."""
-    drop = min((drop for drop in hint.drops if drop > 0.02), default=None)
+    """The highest hinted surface below the camera, taken on trust.
+
+    It returns no depth that could pass for an object, so it is put as low as the hint allows.
+    """
+    drop = min((drop + _HINT_ERROR for drop in hint.drops if drop > 0.02), default=None)
     if drop is None:
         return ()
     measured = np.concatenate([-hint.up / drop, np.zeros(3)])
