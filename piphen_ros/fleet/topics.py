@@ -1,6 +1,6 @@
 """The one table of topics. Nodes take their names from it, and so can a simulator's bridge."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 
@@ -9,6 +9,8 @@ class Qos(Enum):
 
     STREAM = auto()
     """Every sample is useful, but none is worth waiting for."""
+    RECENT = auto()
+    """Like STREAM, for messages too large to queue many of."""
     NEWEST = auto()
     """Only the newest message matters."""
     RELIABLE = auto()
@@ -38,7 +40,18 @@ class Topic:
         """The full name."""
         return self.name if self.name.startswith("/") else f"/{robot}/{self.name}"
 
+    def renamed(self, name: str, qos: Qos) -> "Topic":
+        """An image or camera topic under a driver's own name, whose ending gives the transport."""
+        kind = self.type if base_name(name) == name else "sensor_msgs/msg/CompressedImage"
+        return replace(self, name=name, type=kind, qos=qos)
 
+
+def base_name(topic: str) -> str:
+    """A topic's name without the ending that image_transport adds for compression."""
+    return topic.removesuffix(COMPRESSED).removesuffix(COMPRESSED_DEPTH)
+
+
+COMPRESSED, COMPRESSED_DEPTH = "/compressed", "/compressedDepth"
 _FROM, _TO = Direction.FROM_BACKEND, Direction.TO_BACKEND
 
 COLOR = Topic("camera/color/image_raw", "sensor_msgs/msg/Image", Qos.NEWEST, _FROM)
@@ -51,6 +64,7 @@ CMD_VEL = Topic("cmd_vel", "geometry_msgs/msg/TwistStamped", Qos.NEWEST, _TO)
 BACKEND_TOPICS = (COLOR, CAMERA_INFO, DEPTH, JOINT_STATES, ODOM, JOINT_COMMAND, CMD_VEL)
 """What a backend speaks for each robot."""
 
+MASKS = Topic("camera/masks", "sensor_msgs/msg/Image", Qos.RECENT)
 SIGHTING = Topic("sighting", "piphen/msg/Sighting", Qos.NEWEST)
 GRAPH = Topic("graph", "piphen/msg/SemanticGraph", Qos.NEWEST)
 TF = Topic("tf", "tf2_msgs/msg/TFMessage", Qos.RELIABLE)

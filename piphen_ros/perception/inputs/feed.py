@@ -1,0 +1,152 @@
+"""A camera's messages in; frames, and the reason when there are none, out."""
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from piphen_ros.perception.inputs import decoding, pixels
+from piphen_ros.perception.inputs.pairing import MEMORY, Match, Pairer
+from piphen_ros.scene.errors import BadMessage
+from piphen_ros.scene.signals import Frame, Intrinsics
+
+T = TypeVar("T")
+SILENCE = 2.0
+"""A stream has stopped after this long without a new stamp: two periods at 1 Hz [s]."""
+
+
+class CameraFeed:
+    """Holds messages undecoded until a frame is asked for. `now` is the receiver's clock [s].
+
+    Args:
+        color: The name of the colour topic.
+        depth: Of the depth topic, which is aligned to colour.
+        info: Of the colour camera's CameraInfo topic.
+        masks: Of an outside detector's topic. If given, every frame waits for its masks.
+    """
+
+    def __init__(self, color: str, depth: str, info: str, masks: str = "") -> None:
+        self._color, self._depth, self._info, self._masks = color, depth, info, masks
+        self._pairer = pairer = Pairer(masks=bool(masks))
+        self._streams = {color: pairer.color, depth: pairer.depth}
+        if pairer.masks:
+            self._streams[masks] = pairer.masks
+        self._camera: Intrinsics | None = None
+        self._heard: dict[str, float] = {}
+        self._advanced: dict[str, float] = {}
+        self._began: float | None = None
+        self._matched = -math.inf
+        self._refusal: tuple[str, float] | None = None
+
+    def add(self, topic: str, message: Any, now: float) -> None:
+        """Take in a message.
+
+        Raises:
+            BadMessage: If it is an oversized image or an unusable camera model.
+        """
+        self._begin(now)
+        self._heard[topic] = now
+        if topic == self._info:
+            self._camera = None
+            self._camera = self._checked(topic, now, decoding.decode_camera, message)
+            return
+        stream, stamp = self._streams[topic], decoding.stamp_of(message)
+        if stream.add(stamp, message):
+            self._advanced[topic] = now
+        if not decoding.is_compressed(message):
+            try:
+                self._checked(topic, now, pixels.check_size, message.width, message.height)
+            except BadMessage:
+                stream.forget(stamp)
+                raise
+
+    def take(self, now: float, until: float = math.inf) -> Frame | None:
+        """Decode the newest unused frame stamped up to `until`. None while depth has stopped.
+
+        Raises:
+            BadMessage: If that frame is unusable. It is dropped.
+        """
+        if not self._camera or self._age(self._advanced, self._depth, now) > SILENCE:
+            return None
+        if not (match := self._pairer.take(until)):
+            return None
+        self._matched = now
+        frame = self._decode(match, self._camera, now)
+        self._refusal = None
+        return frame
+
+    def fault(self, now: float) -> str:
+        """What keeps frames from coming, and for how long it has. Empty if nothing does."""
+        faults = [fault for topic in self._streams if (fault := self._stoppage(topic, now))]
+        if self._info not in self._heard and (age := now - self._begin(now)) > SILENCE:
+            faults.append(f"{self._info} has been silent for {age:.1f} s")
+        if self._refusal:
+            reason, since = self._refusal
+            faults.append(f"refused for {now - since:.1f} s: {reason}")
+        age = now - max(self._matched, self._begin(now))
+        if not faults and age > self._patience(self._masks) and not self._pairer.newest():
+            faults.append(f"unpaired for {age:.1f} s: {self.mismatch()}")
+        return ". ".join(faults)
+
+    def mismatch(self) -> str:
+        """Why the streams may not pair."""
+        pairer = self._pairer
+        skew = pairer.depth.newest - pairer.color.newest
+        if pairer.masks and not any(
+            pairer.color.nearest(masks.stamp, 0.0) for masks in pairer.masks.waiting
+        ):
+            return (
+                f"no stamp on {self._masks} is that of an image on {self._color}; "
+                f"copy the colour image's header, and answer within {MEMORY:.0f} s"
+            )
+        return (
+            f"the newest stamp on {self._depth} is {skew:+.3f} s from that on {self._color}, and "
+            f"a pair may differ by {pairer.tolerance:.3f} s; synchronise them in the driver"
+        )
+
+    def rates(self) -> dict[str, float]:
+        """Each image topic's recent rate, by its stamps [Hz]."""
+        return {topic: 1 / stream.period for topic, stream in self._streams.items()}
+
+    def _decode(self, match: Match, camera: Intrinsics, now: float) -> Frame:
+        depth = self._checked(self._depth, now, _decode_useful_depth, match.depth.message)
+        color = self._checked(self._color, now, decoding.decode_color, match.color.message)
+        masks = None
+        if match.masks:
+            masks = self._checked(self._masks, now, decoding.decode_masks, match.masks.message)
+        frame = Frame(match.depth.stamp, color, depth, camera, masks)
+        topics = ", ".join([*self._streams, self._info])
+        return self._checked(topics, now, decoding.check_sizes, frame)
+
+    def _checked(self, topic: str, now: float, step: Callable[..., T], *arguments: Any) -> T:
+        """Run a step. A refusal names the topic, and stands until the next good frame."""
+        try:
+            return step(*arguments)
+        except BadMessage as error:
+            self._refusal = f"{topic}: {error}", self._refusal[1] if self._refusal else now
+            raise BadMessage(self._refusal[0]) from error
+
+    def _stoppage(self, topic: str, now: float) -> str:
+        if (age := self._age(self._heard, topic, now)) > self._patience(topic):
+            return f"{topic} has been silent for {age:.1f} s"
+        if (age := self._age(self._advanced, topic, now)) > self._patience(topic):
+            return f"{topic} has repeated one stamp for {age:.1f} s"
+        return ""
+
+    def _patience(self, topic: str) -> float:
+        return SILENCE + MEMORY if topic and topic == self._masks else SILENCE
+
+    def _age(self, times: dict[str, float], topic: str, now: float) -> float:
+        return now - times.get(topic, self._begin(now))
+
+    def _begin(self, now: float) -> float:
+        """When listening began. A simulated clock is not yet running when the feed is made."""
+        if self._began is None:
+            self._began = now
+        return self._began
+
+
+def _decode_useful_depth(message: Any) -> Any:
+    depth = decoding.decode_depth(message)
+    if not depth.max():
+        raise BadMessage("no pixel has a depth; uncover the camera, or move it further back")
+    return depth
