@@ -99,7 +99,9 @@ class BrainNode(Node):
             tree = []
             for state in world.robots:
                 name, model = state.name, self._fleet.robots[state.name].model
-                tree += transforms.base_transforms(name, state.pose, None, world.stamp)
+                # An outside localiser owns the way from the map, and a frame has only one parent.
+                if self._fleet.robots[name].localisation != "external":
+                    tree += transforms.base_transforms(name, state.pose, None, world.stamp)
                 tree += transforms.joint_transforms(name, model, state.joints, world.stamp)
                 tree += transforms.fixed_transforms(name, model, world.stamp)
             self._tf.publish(TFMessage(transforms=tree))

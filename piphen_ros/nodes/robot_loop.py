@@ -20,7 +20,7 @@ from piphen_ros.nodes.convert.graphs import decode_graph, encode_graph
 from piphen_ros.nodes.convert.objects import decode_sighting
 from piphen_ros.robot.urdf import to_urdf
 from piphen_ros.scene.errors import BadMessage
-from piphen_ros.scene.pose import Twist2
+from piphen_ros.scene.pose import Pose2, Twist2
 from piphen_ros.scene.signals import CONTROL_PERIOD, JointReading, Odometry
 
 _CLOCK_SKEW = 1.0
@@ -43,6 +43,8 @@ class RobotLoop:
         self.core: Cerebellum | None = None
         self._joints: JointReading | None = None
         self._odometry: Odometry | None = None
+        self._odom_in_map: Pose2 | None = None
+        self._located_outside = fleet.robot(name).localisation == "external"
         self._brain_spoke = self._driving = False
         self._steps, self._counted_since, self._fault = 0, 0.0, ""
 
@@ -63,6 +65,10 @@ class RobotLoop:
         self._inbox.listen(topics.SIGHTING, name, self._on_sighting)
         for mate in fleet.robots.keys() - {name}:
             self._inbox.listen(topics.GRAPH, mate, partial(self._on_graph, mate), steady=False)
+        if self._located_outside:
+            for topic in topics.TF, topics.FLEET_TF:
+                stream = replace(topic, qos=topics.Qos.STREAM)
+                self._inbox.listen(stream, name, self._on_transforms, steady=False)
         wiring.subscription(node, topics.WORLD, "", self._on_heartbeat, raw=True)
 
     def control(self, core: Cerebellum, now: float) -> None:
@@ -71,6 +77,8 @@ class RobotLoop:
             core.feel(replace(self._joints, stamp=now))
         if self._odometry:
             core.robot.odometry = replace(self._odometry, stamp=now)
+        if self._odom_in_map:
+            core.relocate(self._odom_in_map, now)
         if self._brain_spoke:
             core.hear_brain(now)
         self._forget_news()
@@ -102,6 +110,8 @@ class RobotLoop:
         if wiring.watched(self._out[topics.TF]):
             name, joints = self._name, robot.joints.positions
             tree = transforms.base_transforms(name, robot.pose, robot.odometry.pose, robot.now)
+            if self._located_outside:
+                del tree[0]  # map -> odom is the localiser's, and ours would come back as news.
             tree += transforms.joint_transforms(name, self._model, joints, robot.now)
             self._out[topics.TF].publish(TFMessage(transforms=tree))
 
@@ -118,7 +128,8 @@ class RobotLoop:
         ]
 
     def _forget_news(self) -> None:
-        self._joints, self._odometry, self._brain_spoke = None, None, False
+        self._joints = self._odometry = self._odom_in_map = None
+        self._brain_spoke = False
 
     def _on_joints(self, message: JointState) -> None:
         self._joints = body.decode_joints(message, self._model.joints)
@@ -127,6 +138,9 @@ class RobotLoop:
         self._odometry = body.decode_odometry(message, self._name)
         if self.core:
             self.core.roll(self._odometry)  # With the sender's stamp, by which frames look it up.
+
+    def _on_transforms(self, message: TFMessage) -> None:
+        self._odom_in_map = transforms.decode_odom_in_map(message, self._name) or self._odom_in_map
 
     def _on_sighting(self, message: msg.Sighting) -> None:
         sighting = decode_sighting(message, self._name)

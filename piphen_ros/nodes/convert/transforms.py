@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from geometry_msgs.msg import TransformStamped
 from scipy.spatial.transform import Rotation
+from tf2_msgs.msg import TFMessage
 
 from piphen_ros.nodes.convert import basics
 from piphen_ros.nodes.convert.body import ODOM_FRAME
@@ -26,6 +27,16 @@ def base_transforms(
         _transform(parent, child, (x, y, 0), Rotation.from_euler("z", yaw), stamp)
         for parent, child, (x, y, yaw) in steps
     ]
+
+
+def decode_odom_in_map(message: TFMessage, robot: str) -> Pose2 | None:
+    """A robot's map -> odom, flattened onto the floor, if it is among the transforms."""
+    for step in reversed(message.transforms):
+        if step.child_frame_id == basics.frame_of(robot, ODOM_FRAME):
+            basics.expect_frame(step.header, MAP_FRAME)
+            x, y, _ = basics.decode_vector("transform.translation", step.transform.translation)
+            return Pose2(x, y, basics.decode_yaw("transform.rotation", step.transform.rotation))
+    return None
 
 
 def joint_transforms(
