@@ -1,6 +1,7 @@
 """The fleet file: the room, the robots, and what runs on them. docs/files.md describes it."""
 
 import math
+import re
 from functools import cached_property
 from itertools import combinations
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
 
+from piphen_ros.fleet import topics
 from piphen_ros.robot.description import Side
 from piphen_ros.robot.model import RobotModel
 from piphen_ros.scene import plugins
@@ -20,6 +22,8 @@ from piphen_ros.scene.signals import Intrinsics
 
 MAX_ROBOTS = 8
 RESERVED_NAMES = ("brain", "microbrains", "sim")
+MASKS_DETECTOR = "masks"
+"""The detector whose frames carry the labels that arrive on the robot's masks topic."""
 
 
 def _ros_name(name: str) -> str:
@@ -28,6 +32,12 @@ def _ros_name(name: str) -> str:
         raise ValueError("use up to 32 letters, digits and single underscores, a letter first")
     if name in RESERVED_NAMES:
         raise ValueError(f"{name!r} is taken by a node; choose another name")
+    return name
+
+
+def _topic_name(name: str) -> str:
+    if not re.fullmatch(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", name, re.ASCII):
+        raise ValueError("write a ROS topic name, such as /camera/camera/color/image_raw")
     return name
 
 
@@ -47,6 +57,7 @@ def _plugin_of(kind: plugins.Kind) -> AfterValidator:
 
 
 Name = Annotated[str, AfterValidator(_ros_name)]
+TopicName = Annotated[str, Field(max_length=200), AfterValidator(_topic_name)]
 Word = Annotated[str, AfterValidator(str.lower), Field(max_length=64)]
 Coordinate = Annotated[Number, Field(ge=-50, le=50)]
 Length = Annotated[Number, Field(gt=0, le=20)]
@@ -116,6 +127,36 @@ class CameraConfig(Section):
         return Intrinsics(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)
 
 
+class CameraTopics(Section):
+    """Where the head camera's driver publishes. docs/cameras.md describes it."""
+
+    color: TopicName = topics.COLOR.name
+    depth: TopicName = topics.DEPTH.name
+    info: TopicName = topics.CAMERA_INFO.name
+    transport: Literal["raw", "compressed"] = "raw"
+    reliable: bool = False
+
+    def resolve(self, *, masks: bool = False) -> list[topics.Topic]:
+        """What to subscribe to: colour, depth, camera_info and, if asked for, masks."""
+        color, depth = self.color, self.depth
+        if self.transport == "compressed":
+            color += topics.COMPRESSED if topics.base_name(color) == color else ""
+            depth += topics.COMPRESSED_DEPTH if topics.base_name(depth) == depth else ""
+        qos = topics.Qos.RELIABLE if self.reliable else topics.Qos.RECENT
+        return [
+            topics.COLOR.renamed(color, qos),
+            topics.DEPTH.renamed(depth, qos),
+            topics.CAMERA_INFO.renamed(self.info, topics.CAMERA_INFO.qos),
+            *([topics.MASKS.renamed(topics.MASKS.name, qos)] if masks else []),
+        ]
+
+    @model_validator(mode="after")
+    def _all_differ(self) -> Self:
+        if len({self.color, self.depth, self.info}) < 3:
+            raise ValueError("color, depth and info name the same topic; give each its own")
+        return self
+
+
 class Limits(Section):
     """What the safety guard allows."""
 
@@ -135,6 +176,7 @@ class RobotConfig(Section):
         AfterValidator(lambda arms: tuple(dict.fromkeys(arms))),
     ] = Field(("right",), min_length=1)
     camera: CameraConfig = CameraConfig()
+    camera_topics: CameraTopics = CameraTopics()
     limits: Limits = Limits()
     localisation: Literal["internal", "external"] = "internal"
     detector: Annotated[Plugin, _plugin_of("detector")] = Plugin(name="geometric")

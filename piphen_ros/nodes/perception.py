@@ -1,23 +1,23 @@
 """A robot's perception process. Its cerebellum starts it, so a slow frame never delays a stop."""
 
+import math
 import sys
+from functools import partial
+from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
 from rclpy.node import Node
-from sensor_msgs.msg import CameraInfo, Image, JointState
+from sensor_msgs.msg import JointState
 
 from piphen_ros.fleet import topics
+from piphen_ros.fleet.config import MASKS_DETECTOR
 from piphen_ros.nodes import runtime, wiring
-from piphen_ros.nodes.convert import images
-from piphen_ros.nodes.convert.basics import decode_time
 from piphen_ros.nodes.convert.body import decode_joints
 from piphen_ros.nodes.convert.objects import encode_sighting
 from piphen_ros.perception.eye import Eye
-from piphen_ros.scene.signals import Intrinsics
+from piphen_ros.perception.inputs.feed import SILENCE, CameraFeed
+from piphen_ros.scene.errors import BadMessage
 
-_PAIR_SKEW = 0.015
-"""Colour and depth belong together if their stamps are this close: under half a frame [s]."""
+_LOG_PERIOD = 5.0
 
 
 class PerceptionNode(Node):
@@ -26,58 +26,67 @@ class PerceptionNode(Node):
     def __init__(self) -> None:
         super().__init__("perception")
         fleet, self._robot = runtime.declare_fleet(self), runtime.robot_of(self)
-        self._eye, self._model = Eye(fleet, self._robot), fleet.robot(self._robot).model
-        self._camera: Intrinsics | None = None
-        self._color: tuple[float, NDArray[np.uint8]] | None = None
-        self._depth: tuple[float, NDArray[np.float32]] | None = None
-        self._joints_stamp = 0.0
+        config = fleet.robot(self._robot)
+        self._eye, self._model = Eye(fleet, self._robot), config.model
+        inputs = config.camera_topics.resolve(masks=config.detector.name == MASKS_DETECTOR)
+        self._feed = CameraFeed(*(topic.of(self._robot) for topic in inputs))
+        self._joints_stamp = -math.inf
+        self._sighted: float | None = None
+        self._look_queued = self._closed = False
 
         self._sightings = wiring.publisher(self, topics.SIGHTING, self._robot)
         self._diagnostics = wiring.publisher(self, topics.DIAGNOSTICS, self._robot)
         self._inbox = wiring.Inbox(self)
         self._inbox.listen(topics.JOINT_STATES, self._robot, self._on_joints)
-        self._inbox.listen(topics.CAMERA_INFO, self._robot, self._on_camera, steady=False)
-        self._inbox.listen(topics.COLOR, self._robot, self._on_color)
-        self._inbox.listen(topics.DEPTH, self._robot, self._on_depth)
+        for topic in inputs:  # The feed itself reports their silence.
+            take = partial(self._on_camera, topic.of(self._robot))
+            self._inbox.listen(topic, self._robot, take, steady=False)
         self.create_timer(wiring.DIAGNOSTICS_PERIOD, self._diagnose)
 
     def close(self) -> None:
         """Look at no more frames."""
-        self._camera = None
+        self._closed = True
 
     def _on_joints(self, message: JointState) -> None:
         joints = decode_joints(message, self._model.joints)
         self._eye.feel(joints)
         self._joints_stamp = joints.stamp
-        self._look()
+        self._queue_look()
 
-    def _on_camera(self, message: CameraInfo) -> None:
-        self._camera = images.decode_camera(message)
+    def _on_camera(self, topic: str, message: Any) -> None:
+        self._feed.add(topic, message, runtime.now(self))
+        self._queue_look()
 
-    def _on_color(self, message: Image) -> None:
-        self._color = decode_time(message.header.stamp), images.decode_color(message)
-        self._look()
-
-    def _on_depth(self, message: Image) -> None:
-        self._depth = decode_time(message.header.stamp), images.decode_depth(message)
-        self._look()
+    def _queue_look(self) -> None:
+        """Look once the messages that are already waiting are in, so that the newest is used."""
+        if not self._look_queued and not self._closed:
+            self._look_queued = True
+            self.executor.create_task(self._look)
 
     def _look(self) -> None:
-        """Describe the frame once all its parts are here, and the joints have caught up with it."""
-        if not (self._camera and self._color and self._depth):
+        """Describe the newest frame that the joints have caught up with."""
+        self._look_queued = False
+        try:
+            frame = self._feed.take(runtime.now(self), until=self._joints_stamp)
+        except BadMessage as error:
+            self.get_logger().warning(f"refused {error}", throttle_duration_sec=_LOG_PERIOD)
             return
-        (color_stamp, color), (stamp, depth) = self._color, self._depth
-        if abs(color_stamp - stamp) > _PAIR_SKEW or self._joints_stamp < stamp:
-            return
-        self._color = self._depth = None
-        if sighting := self._eye.see(images.assemble(stamp, color, depth, self._camera)):
+        if frame and (sighting := self._eye.see(frame)):
             self._sightings.publish(encode_sighting(sighting, self._robot))
+            self._sighted = runtime.now(self)
 
     def _diagnose(self) -> None:
-        inputs = self._inbox.report(f"{self._robot}: camera inputs")
-        fault = "" if self._camera else f"silent: {topics.CAMERA_INFO.of(self._robot)}"
-        model = wiring.status(f"{self._robot}: camera model", fault, "", {})
-        self._diagnostics.publish(wiring.diagnostics(runtime.now(self), inputs, model))
+        now = runtime.now(self)
+        fault, warning = self._feed.fault(now), ""
+        if self._sighted is None:
+            self._sighted = now
+        if (age := now - self._sighted) > SILENCE:
+            joints = topics.JOINT_STATES.of(self._robot)
+            warning = f"no sighting for {age:.1f} s; the camera and {joints} must share a clock"
+        rates = {f"{topic} [Hz]": f"{rate:.1f}" for topic, rate in self._feed.rates().items()}
+        camera = wiring.status(f"{self._robot}: camera", fault, warning, rates)
+        inputs = self._inbox.report(f"{self._robot}: perception inputs")
+        self._diagnostics.publish(wiring.diagnostics(now, camera, inputs))
 
 
 def main() -> int:

@@ -16,7 +16,7 @@ from piphen_ros.nodes.convert.basics import set_time
 from piphen_ros.scene.errors import BadMessage
 
 DIAGNOSTICS_PERIOD = 1.0
-_DEPTH = {Qos.STREAM: 50, Qos.NEWEST: 1, Qos.RELIABLE: 10, Qos.LATCHED: 1}
+_DEPTH = {Qos.STREAM: 50, Qos.RECENT: 10, Qos.NEWEST: 1, Qos.RELIABLE: 10, Qos.LATCHED: 1}
 _LOG_EVERY = 5
 """A topic's refusals are logged at most once in this many diagnostics periods."""
 
@@ -31,7 +31,7 @@ def subscription(
 ) -> Subscription:
     """A subscription. Those to streams are best effort, so that any driver's settings match."""
     profile = _profile(topic.qos)
-    if topic.qos in {Qos.STREAM, Qos.NEWEST}:
+    if topic.qos in {Qos.STREAM, Qos.RECENT, Qos.NEWEST}:
         profile.reliability = ReliabilityPolicy.BEST_EFFORT
     kind = _message_type(topic)
     return node.create_subscription(kind, topic.of(robot), callback, profile, raw=raw)

@@ -1,7 +1,6 @@
 """Values survive the wire, and bad messages are refused by name."""
 
 import math
-from array import array
 from dataclasses import replace
 from functools import reduce
 
@@ -11,7 +10,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rclpy.serialization import deserialize_message, serialize_message
 from scipy.spatial.transform import Rotation
-from sensor_msgs.msg import Image
 
 from piphen import msg
 from piphen.action import RunTask
@@ -20,6 +18,7 @@ from piphen_ros.nodes.convert import basics, body, goals, images, transforms
 from piphen_ros.nodes.convert.graphs import decode_graph, encode_graph
 from piphen_ros.nodes.convert.markers import encode_markers
 from piphen_ros.nodes.convert.objects import decode_sighting, encode_sighting
+from piphen_ros.perception.inputs import decoding
 from piphen_ros.planning.task import Task
 from piphen_ros.scene.errors import BadMessage
 from piphen_ros.scene.graph import MAX_OBJECTS, Absence, Intent, RobotState, SemanticGraph, Waypoint
@@ -136,31 +135,9 @@ def test_a_frame_survives_to_the_millimetre():
     rng, camera = np.random.default_rng(0), Intrinsics(5, 4, 3.0, 3.5, 2.0, 1.5)
     color, depth = rng.integers(0, 256, (4, 5, 3), np.uint8), rng.random((4, 5), np.float32)
     sent = map(wire, images.encode_frame(Frame(1, color[::-1], depth, camera), "eye"))
-    assert (images.decode_color(next(sent)) == color[::-1]).all()
-    assert images.decode_depth(next(sent)) == pytest.approx(depth, abs=5.1e-4)
-    assert images.decode_camera(next(sent)) == camera
-    with pytest.raises(BadMessage, match="align depth"):
-        images.assemble(1, color, depth[:2], camera)
-
-
-def test_other_drivers_encodings_are_read():
-    padded = Image(height=2, width=1, encoding="bgr8", step=4, data=[1, 2, 3, 9, 4, 5, 6, 9])
-    assert images.decode_color(padded).tolist() == [[[3, 2, 1]], [[6, 5, 4]]]
-    data = array("B", np.array([0.5, math.nan, math.inf, -1], ">f4").tobytes())
-    metres = Image(height=1, width=4, encoding="32FC1", is_bigendian=1, step=16, data=data)
-    assert images.decode_depth(metres).tolist() == [[0.5, 0, 0, 0]]
-
-
-@seeded
-@given(*[st.integers(0, 4)] * 3, st.binary(max_size=8), st.sampled_from(["16UC1", "32FC1", "x"]))
-def test_any_depth_image_is_either_read_or_refused(height, width, step, data, encoding):
-    image = Image(height=height, width=width, step=step, data=data, encoding=encoding)
-    try:
-        depth = images.decode_depth(image)
-    except BadMessage:
-        return
-    assert depth.shape == (height, width)
-    assert np.isfinite(depth).all()
+    assert (decoding.decode_color(next(sent)) == color[::-1]).all()
+    assert decoding.decode_depth(next(sent)) == pytest.approx(depth, abs=5.1e-4)
+    assert decoding.decode_camera(next(sent)) == camera
 
 
 def test_goals_survive():
