@@ -5,6 +5,7 @@ import sys
 from functools import partial
 from typing import Any
 
+from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
 
@@ -18,6 +19,7 @@ from piphen_ros.perception.inputs.feed import SILENCE, CameraFeed
 from piphen_ros.scene.errors import BadMessage
 
 _LOG_PERIOD = 5.0
+_AT_ONCE = 1e-4
 
 
 class PerceptionNode(Node):
@@ -32,7 +34,10 @@ class PerceptionNode(Node):
         self._feed = CameraFeed(*(topic.of(self._robot) for topic in inputs))
         self._joints_stamp = -math.inf
         self._sighted: float | None = None
-        self._look_queued = self._closed = False
+        self._closed = False
+        # A timer and not a task: EventsExecutor crashes without a traceback if a task raises.
+        steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self._next_look = self.create_timer(_AT_ONCE, self._look, clock=steady)
 
         self._sightings = wiring.publisher(self, topics.SIGHTING, self._robot)
         self._diagnostics = wiring.publisher(self, topics.DIAGNOSTICS, self._robot)
@@ -59,13 +64,12 @@ class PerceptionNode(Node):
 
     def _queue_look(self) -> None:
         """Look once the messages that are already waiting are in, so that the newest is used."""
-        if not self._look_queued and not self._closed:
-            self._look_queued = True
-            self.executor.create_task(self._look)
+        if self._next_look.is_canceled() and not self._closed:
+            self._next_look.reset()
 
     def _look(self) -> None:
         """Describe the newest frame that the joints have caught up with."""
-        self._look_queued = False
+        self._next_look.cancel()
         try:
             frame = self._feed.take(runtime.now(self), until=self._joints_stamp)
         except BadMessage as error:

@@ -65,14 +65,18 @@ class Bench:
             self.outputs[topic] = self.node.create_publisher(type(message), topic, qos)
         self.outputs[topic].publish(message)
 
+    def joints(self, now):
+        model = self.fleet.robot("robot1").model
+        efforts = dict.fromkeys(model.joints, 0.0)
+        return body.encode_joints(JointReading(now, model.rest_pose(), efforts))
+
     def until(self, condition, tick):
         """Spin, and call `tick` with the time at 10 Hz, after sending the joints."""
-        model, deadline = self.fleet.robot("robot1").model, time.monotonic() + PATIENCE
+        deadline = time.monotonic() + PATIENCE
         while not condition():
             assert time.monotonic() < deadline
             now, pause = runtime.now(self.node), time.monotonic() + 0.1
-            joints = JointReading(now, model.rest_pose(), dict.fromkeys(model.joints, 0.0))
-            self.send("/robot1/joint_states", body.encode_joints(joints))
+            self.send("/robot1/joint_states", self.joints(now))
             tick(now)
             while time.monotonic() < pause:
                 self.executor.spin_once(0.02)
@@ -169,6 +173,28 @@ def test_best_effort_depth_that_falls_silent_is_named_and_ends_the_sightings(ben
     assert basics.decode_time(sightings[-1].header.stamp) < stopped
     camera |= raw_camera()
     rig.until(lambda: frames[-1].stamp > stopped and camera_fault(reports) == "ok", tick)
+
+
+def test_a_backlog_is_skipped_and_a_broken_detector_shows_its_error(bench, monkeypatch):
+    def see(frame):
+        seen.append(frame.stamp)
+        assert len(seen) < 2, "broken"
+        for _ in range(4):
+            tick(now := runtime.now(rig.node))
+            rig.send("/robot1/joint_states", rig.joints(now))
+        time.sleep(0.3)  # A slow frame, during which those arrive.
+
+    def tick(now):
+        sent.append(now)
+        for topic, message in raw_camera().items():
+            rig.send(topic, ros(message, now))
+
+    monkeypatch.setattr(perception, "Eye", lambda *_: SimpleNamespace(feel=id, see=see))
+    rig, seen, sent = bench(camera_topics={"reliable": True}), [], []
+    rig.start(perception.PerceptionNode)
+    with pytest.raises(AssertionError, match="broken"):
+        rig.until(lambda: False, tick)
+    assert sum(seen[0] < stamp < seen[1] - 1e-6 for stamp in sent) >= 3
 
 
 def test_late_masks_come_with_the_frame_that_they_describe(bench, frames, monkeypatch):
