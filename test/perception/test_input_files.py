@@ -11,7 +11,7 @@ from drivers import CAMERA, image
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
-from piphen_ros.perception.inputs.files import read_frames
+from piphen_ros.perception.inputs.frames import read_frames
 from piphen_ros.scene.errors import BadFile
 
 RGB, MILLIMETRES = drivers.scene()
@@ -172,8 +172,8 @@ def test_an_ambiguous_bag_lists_the_candidates(tmp_path):
     with pytest.raises(BadFile, match=f"several colour topics; name one of: {COLOR}, /overlay"):
         list(read_frames(bag))
     with pytest.raises(BadFile, match=f"colour topic /typo; choose from: .*{COLOR}"):
-        list(read_frames(bag, color_topic="/typo"))
-    check(read_frames(bag, color_topic=COLOR))
+        list(read_frames(bag, color="/typo"))
+    check(read_frames(bag, color=COLOR))
 
 
 @pytest.mark.parametrize(

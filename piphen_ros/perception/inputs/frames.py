@@ -16,18 +16,18 @@ _BAG_INDEX = "metadata.yaml"
 def read_frames(
     path: Path,
     *,
-    color_topic: str = "",
-    depth_topic: str = "",
-    info_topic: str = "",
+    color: str | None = None,
+    depth: str | None = None,
+    info: str | None = None,
     warn: Callable[[str], object] = _LOG.warning,
 ) -> Iterator[tuple[str, Frame]]:
     """Each frame with its name, read only when it is asked for.
 
     Args:
         path: A frame folder, a rosbag2 folder, or a bare .mcap or .db3 file.
-        color_topic: A bag's colour topic, if it cannot be found or another is wanted.
-        depth_topic: Likewise, its depth aligned to colour.
-        info_topic: Likewise, its camera_info.
+        color: A bag's colour topic, if it cannot be found or another is wanted.
+        depth: Likewise, its depth aligned to colour.
+        info: Likewise, its camera_info.
         warn: Told, after a bag's last frame, of skipped frames and of streams that stopped.
 
     Raises:
@@ -37,8 +37,8 @@ def read_frames(
         if bag := find_bag(path):
             from piphen_ros.perception.inputs.bag import read_bag  # Slow to import.
 
-            yield from read_bag(bag, color_topic, depth_topic, info_topic, warn)
-        elif color_topic or depth_topic or info_topic:
+            yield from read_bag(bag, color or "", depth or "", info or "", warn)
+        elif color or depth or info:
             raise BadFile(f"{path}: a frame folder has no topics; name them only for a rosbag2")
         else:
             yield from read_folder(path)
