@@ -10,7 +10,13 @@ from statistics import fmean
 import numpy as np
 from pydantic import BaseModel
 
-from piphen_ros.bench.datasets import Sample, read_apc_bin, read_apc_shelf, read_mosd, read_posecnn_demo
+from piphen_ros.bench.datasets import (
+    Sample,
+    read_apc_bin,
+    read_apc_shelf,
+    read_mosd,
+    read_posecnn_demo,
+)
 from piphen_ros.bench.segmentation import Mask, Score, evaluate, open3d_baseline
 from piphen_ros.fleet.demo import demo_fleet
 from piphen_ros.perception.constant_velocity import ConstantVelocity

@@ -11,7 +11,7 @@ from piphen_ros.nodes.demo import run_over_ros
 from piphen_ros.planning.task import Task
 from piphen_ros.simulation.report import Report
 
-_FLAT_OUT = 100.0
+_FLAT_OUT = 20.0
 
 
 class SpeedSummary(BaseModel):

@@ -46,7 +46,7 @@ def demo(
 
     run = _in_lockstep if lockstep else _over_ros
     how = "in lock-step" if lockstep else "over ROS 2"
-    with live_progress(f"Starting {', '.join(team.robots)} {how}") as show:
+    with live_progress(f"Starting {', '.join(team.robots)} {how} (slow the first time)") as show:
         score = run(team, goals, show, video, picture, view)
     if report:
         report.write_text(score.model_dump_json(indent=2) + "\n", encoding="utf-8")

@@ -19,7 +19,7 @@ from piphen_ros.nodes import actions, children, runtime, wiring
 from piphen_ros.nodes.convert.goals import decode_request, encode_skill_result
 from piphen_ros.nodes.microbrain_client import MicroBrainClient
 from piphen_ros.nodes.robot_loop import RobotLoop
-from piphen_ros.perception.eye import Eye
+from piphen_ros.scene import plugins
 from piphen_ros.scene.errors import BadMessage, PiphenError
 from piphen_ros.scene.graph import EMERGENCY_STOP, GRAPH_PERIOD
 from piphen_ros.scene.signals import CONTROL_PERIOD
@@ -69,7 +69,9 @@ class CerebellumNode(LifecycleNode):
     def on_configure(self, _: LifecycleState) -> TransitionCallbackReturn:
         """Load the plugins, and start perception."""
         try:
-            Eye(self._fleet, self._robot)  # A broken detector should fail here, not in the child.
+            detector = self._fleet.robot(self._robot).detector
+            # A broken detector should fail here, not in the child.
+            plugins.create("detector", detector.name, **detector.options)
             self._loop.core = Cerebellum(self._fleet, self._robot, self._ask, self._latch)
         except PiphenError as error:
             self.get_logger().error(str(error))

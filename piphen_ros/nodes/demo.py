@@ -18,6 +18,7 @@ from piphen_ros.nodes import wiring
 from piphen_ros.nodes.children import Child, peak_memory
 from piphen_ros.nodes.client import Client
 from piphen_ros.nodes.supervisor import ProcessDied, started
+from piphen_ros.perception.warm_up import prepare_machine
 from piphen_ros.planning.task import Task
 from piphen_ros.scene.errors import PiphenError
 from piphen_ros.simulation.report import Report
@@ -66,6 +67,7 @@ def run_over_ros(
     """
     if fleet.backend == "external":
         raise PiphenError("backend: only a simulated fleet can be scored; write `backend: mujoco`")
+    prepare_machine(fleet.naming)
     files = {"video": video, "picture": picture}
     options = {name: str(path.absolute()) for name, path in files.items() if path}
     with TemporaryDirectory(prefix="piphen-") as temporary:

@@ -1,10 +1,13 @@
 """A robot's perception process. Its cerebellum starts it, so a slow frame never delays a stop."""
 
 import math
+import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
+from nav_msgs.msg import Odometry
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
@@ -12,10 +15,12 @@ from sensor_msgs.msg import JointState
 from piphen_ros.fleet import topics
 from piphen_ros.fleet.config import MASKS_DETECTOR
 from piphen_ros.nodes import runtime, wiring
-from piphen_ros.nodes.convert.body import decode_joints
+from piphen_ros.nodes.convert.body import decode_joints, decode_odometry
 from piphen_ros.nodes.convert.objects import encode_sighting
 from piphen_ros.perception.eye import Eye
 from piphen_ros.perception.inputs.feed import SILENCE, CameraFeed
+from piphen_ros.perception.recognition import Recogniser, make_namer
+from piphen_ros.perception.warm_up import warm_up
 from piphen_ros.scene.errors import BadMessage
 
 _LOG_PERIOD = 5.0
@@ -29,7 +34,11 @@ class PerceptionNode(Node):
         super().__init__("perception")
         fleet, self._robot = runtime.declare_fleet(self), runtime.robot_of(self)
         config = fleet.robot(self._robot)
-        self._eye, self._model = Eye(fleet, self._robot), config.model
+        warm_up()
+        self._background = ThreadPoolExecutor(1, "naming", initializer=os.nice, initargs=(10,))
+        submit = self._background.submit
+        self._recogniser = Recogniser(submit(make_namer, fleet.naming), submit)
+        self._eye, self._model = Eye(fleet, self._robot, self._recogniser), config.model
         inputs = config.camera_topics.resolve(masks=config.detector.name == MASKS_DETECTOR)
         self._feed = CameraFeed(*(topic.of(self._robot) for topic in inputs))
         self._joints_stamp = -math.inf
@@ -43,6 +52,7 @@ class PerceptionNode(Node):
         self._diagnostics = wiring.publisher(self, topics.DIAGNOSTICS, self._robot)
         self._inbox = wiring.Inbox(self)
         self._inbox.listen(topics.JOINT_STATES, self._robot, self._on_joints)
+        self._inbox.listen(topics.ODOM, self._robot, self._on_odometry, steady=False)
         for topic in inputs:  # The feed itself reports their silence.
             take = partial(self._on_camera, topic.of(self._robot))
             self._inbox.listen(topic, self._robot, take, steady=False)
@@ -51,12 +61,16 @@ class PerceptionNode(Node):
     def close(self) -> None:
         """Look at no more frames."""
         self._closed = True
+        self._background.shutdown(wait=False, cancel_futures=True)
 
     def _on_joints(self, message: JointState) -> None:
         joints = decode_joints(message, self._model.joints)
         self._eye.feel(joints)
         self._joints_stamp = joints.stamp
         self._queue_look()
+
+    def _on_odometry(self, message: Odometry) -> None:
+        self._eye.roll(decode_odometry(message, self._robot))
 
     def _on_camera(self, topic: str, message: Any) -> None:
         self._feed.add(topic, message, runtime.now(self))
@@ -90,7 +104,8 @@ class PerceptionNode(Node):
         rates = {f"{topic} [Hz]": f"{rate:.1f}" for topic, rate in self._feed.rates().items()}
         camera = wiring.status(f"{self._robot}: camera", fault, warning, rates)
         inputs = self._inbox.report(f"{self._robot}: perception inputs")
-        self._diagnostics.publish(wiring.diagnostics(now, camera, inputs))
+        naming = wiring.status(f"{self._robot}: naming", "", self._recogniser.trouble, {})
+        self._diagnostics.publish(wiring.diagnostics(now, camera, inputs, naming))
 
 
 def main() -> int:

@@ -27,7 +27,9 @@ def blend(track: SceneObject, seen: SceneObject, stamp: float, sigma: float) -> 
             return track  # A fragment of a known object says nothing new.
         shape = _filtered(track, seen, stamp - track.last_seen, sigma)
     label = track.label if seen.label == UNKNOWN else seen.label
-    confidence = min(0.99, track.confidence + (1 - track.confidence) * (0.5 if seen.whole else 0.17))
+    confidence = min(
+        0.99, track.confidence + (1 - track.confidence) * (0.5 if seen.whole else 0.17)
+    )
     return replace(shape, id=track.id, label=label, confidence=confidence, last_seen=stamp)
 
 

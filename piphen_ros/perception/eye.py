@@ -18,7 +18,7 @@ class Eye:
     """Runs the pipeline on each frame, from where the head was at that moment."""
 
     def __init__(self, fleet: Fleet, name: str, recogniser: Recogniser) -> None:
-        self.recogniser = recogniser
+        self._recogniser = recogniser
         config = fleet.robot(name)
         self._model = config.model
         self._heights = sorted({surface.height for surface in fleet.room.surfaces})
@@ -47,7 +47,7 @@ class Eye:
         percept = perceive(self._detector, frame, camera, self._heights, arms)
         markers = self._fiducials.find(frame, percept.camera)
         odometry = self._odometry.at(frame.stamp) or Pose2()
-        objects, appearances = self.recogniser.recognise(percept, odometry)
+        objects, appearances = self._recogniser.recognise(percept, odometry)
         return replace(
             percept.sighting(), objects=objects, markers=markers, appearances=appearances
         )

@@ -1,10 +1,13 @@
 """Compiling the pipeline's kernels before the first real frame, on a made-up one."""
 
 import math
+from contextlib import suppress
 
 import numpy as np
 
+from piphen_ros.fleet.config import Naming
 from piphen_ros.perception.detectors import GeometricDetector
+from piphen_ros.perception.naming.model import DEFAULT_MODEL, ModelUnavailable, prepare
 from piphen_ros.perception.pipeline import perceive
 from piphen_ros.scene.signals import Frame, Intrinsics
 
@@ -15,6 +18,14 @@ def warm_up() -> None:
         percept = perceive(GeometricDetector(), _table_top(scale))
         percept.sighting()
         percept.segmentation.mask()
+
+
+def prepare_machine(naming: Naming) -> None:
+    """Do the slow first-time work once, before several robots' processes would each do it."""
+    warm_up()
+    if naming.enabled:
+        with suppress(ModelUnavailable):  # Each robot reports that, and goes on without.
+            prepare(naming.model or DEFAULT_MODEL)
 
 
 def _table_top(scale: int) -> Frame:

@@ -3,10 +3,10 @@
 import logging
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from piphen_ros.brain.brain import Brain
 from piphen_ros.cerebellum.cerebellum import Cerebellum
@@ -28,6 +28,7 @@ _LOG = logging.getLogger(__name__)
 TIME_LIMIT = 1500.0
 PERCEPTION_DELAY = 0.04
 """Sightings reach control this long after their frames, as they would across processes [s]."""
+NAMING_DELAY = 1.0
 
 
 class Lockstep:
@@ -37,8 +38,10 @@ class Lockstep:
         self.host = Host(fleet.microbrains)
         self.robots = {name: Cerebellum(fleet, name, self._ask) for name in fleet.robots}
         self.brain = Brain(fleet, self)
+        self._background = ThreadPoolExecutor(1, "naming")
+        self._naming: deque[tuple[float, Future[Any], Future[Any]]] = deque()
         namer = self.think(partial(make_namer, fleet.naming))
-        self._eyes = {n: Eye(fleet, n, Recogniser(namer, self.think)) for n in fleet.robots}
+        self._eyes = {n: Eye(fleet, n, Recogniser(namer, self._later)) for n in fleet.robots}
         if error := namer.exception():
             _LOG.warning("%s; names come from shapes alone", error)
         warm_up()
@@ -51,6 +54,7 @@ class Lockstep:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._background.shutdown(cancel_futures=True)
         self.stage.close()
 
     @property
@@ -66,6 +70,12 @@ class Lockstep:
             for part in self._eyes[name], self.robots[name]:
                 part.feel(joints)
                 part.roll(body.odometry())
+        while self._naming and self._naming[0][0] <= now:
+            _, work, outcome = self._naming.popleft()
+            if error := work.exception():
+                outcome.set_exception(error)
+            else:
+                outcome.set_result(work.result())
         for name, frame in simulator.frames().items():
             if sighting := self._eyes[name].see(frame):
                 self._in_flight.append((name, sighting))
@@ -112,6 +122,12 @@ class Lockstep:
             outcome.set_result(job())
         except PiphenError as error:
             outcome.set_exception(error)
+        return outcome
+
+    def _later(self, job: Callable[[], T]) -> Future[T]:
+        """Run a job on a second core. Its result appears at a fixed simulated time all the same."""
+        outcome: Future[T] = Future()
+        self._naming.append((self.time + NAMING_DELAY, self._background.submit(job), outcome))
         return outcome
 
     def _ask(self, name: str, request: str) -> Future[str]:

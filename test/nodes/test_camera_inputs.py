@@ -189,7 +189,7 @@ def test_a_backlog_is_skipped_and_a_broken_detector_shows_its_error(bench, monke
         for topic, message in raw_camera().items():
             rig.send(topic, ros(message, now))
 
-    monkeypatch.setattr(perception, "Eye", lambda *_: SimpleNamespace(feel=id, see=see))
+    monkeypatch.setattr(perception, "Eye", lambda *_: SimpleNamespace(feel=id, roll=id, see=see))
     rig, seen, sent = bench(camera_topics={"reliable": True}), [], []
     rig.start(perception.PerceptionNode)
     with pytest.raises(AssertionError, match="broken"):

@@ -1,1 +1,0 @@
-from piphen_ros.perception.detectors import GeometricDetector as TabletopDetector
