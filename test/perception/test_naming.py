@@ -139,6 +139,9 @@ def test_a_name_needs_a_clear_vote_and_the_right_geometry():
     assert vote.choose(odds_for("a tin can"), cup) is None
     assert vote.choose(odds_for("a tin can", "a mug"), tin) is None
     assert vote.choose(odds_for("a candle"), tin) is None
+    flat, tall = (View(picture.color, picture.mask, block(0.4, 0.3, z)) for z in (0.03, 0.2))
+    assert vote.choose(odds_for("a tray"), flat)[0] == "tray"
+    assert vote.choose(odds_for("a tray"), tall) is None
 
 
 def test_scissors_are_named_only_at_the_size_of_scissors(namer):

@@ -64,7 +64,8 @@ def color_feature(view: View) -> NDArray[np.float32]:
     red, green, blue = np.log(_sample(view.color[view.mask]) + 12.0).T
     channels = (red - green, (red + green) / 2 - blue, (red + green + blue) / 3)
     a, b, c = (_votes(values, *bins) for values, bins in zip(channels, _BINS, strict=True))
-    counts = a.T @ (b[:, :, None] * c[:, None]).reshape(len(a), -1)
+    # A matrix product of this size would start BLAS threads.
+    counts = np.einsum("ni,nj->ij", a, (b[:, :, None] * c[:, None]).reshape(len(a), -1))
     return np.asarray(np.sqrt(counts / counts.sum()), np.float32).ravel()
 
 

@@ -70,7 +70,7 @@ def _identify(model: str) -> tuple[str, object]:
 
 def _convert(model: str, source: str, target: Path) -> None:
     """Convert in a child process, which takes the memory and the hub's client with it."""
-    command = [sys.executable, "-m", f"{__package__}.convert", source, str(target)]
+    command = [sys.executable, "-P", "-m", f"{__package__}.convert", source, str(target)]
     environment = os.environ | {
         "HF_HUB_DISABLE_TELEMETRY": "1",
         "HF_HUB_DISABLE_PROGRESS_BARS": "1",

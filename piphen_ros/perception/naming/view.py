@@ -11,6 +11,7 @@ from piphen_ros.scene.errors import PiphenError
 
 _MARGIN = 1.15
 """The side of a crop, over the longer side of the object."""
+_GAP = np.ones((5, 5), np.uint8)
 
 
 class BadView(PiphenError):
@@ -76,13 +77,20 @@ class View:
         mask[rows - max(y, 0), columns - max(x, 0)] = True
         return cls(color, mask, np.array(points, np.float32))
 
+    @property
+    def area(self) -> int:
+        """How many pixels the object covers."""
+        return cv2.countNonZero(self._filled())
+
+    def _filled(self) -> NDArray[np.uint8]:
+        return np.asarray(cv2.morphologyEx(self.mask.astype(np.uint8), cv2.MORPH_CLOSE, _GAP))
+
     def square(self, side: int) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
         """The object centred in a square: RGB, and the share of each pixel that it covers."""
         x, y, span = _square(*cv2.boundingRect(self.mask.astype(np.uint8)))
         shift = np.array([[1, 0, -x], [0, 1, -y]], np.float32)
         color = cv2.warpAffine(self.color, shift, (span, span), borderMode=cv2.BORDER_REPLICATE)
-        mask = cv2.warpAffine(self.mask.astype(np.float32), shift, (span, span))
-        mask = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
+        mask = cv2.warpAffine(self._filled().astype(np.float32), shift, (span, span))
         method = cv2.INTER_AREA if span > side else cv2.INTER_CUBIC
         return (
             np.asarray(cv2.resize(color, (side, side), interpolation=method), np.uint8),

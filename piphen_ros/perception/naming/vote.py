@@ -11,8 +11,8 @@ _SURE = 0.8
 """The share of the vote that a name needs."""
 _PLAUSIBLE = -5.0
 """The log odds that the best phrase needs, lest it win only for want of a rival."""
-_MIN_CROP = 40
-"""In a smaller crop the model sees little but blur, and still sounds sure [pixels]."""
+_MIN_AREA = 800
+"""Of a smaller object the model sees little but blur, and still sounds sure [pixels]."""
 _CLOSED = ("apple", "ball", "can", "lemon", "orange")
 """Names that a plain cup or bowl can draw, though they have no open, round rim."""
 
@@ -24,9 +24,10 @@ def choose(odds: NDArray[np.float32], view: View) -> tuple[str, float] | None:
     shares = np.add.reduceat(votes / votes.sum(), starts)[:-1]
     best = int(shares.argmax())
     name, kind = list(KINDS.items())[best]
-    if shares[best] < _SURE or odds.max() < _PLAUSIBLE or max(view.mask.shape) < _MIN_CROP:
+    if shares[best] < _SURE or odds.max() < _PLAUSIBLE or view.area < _MIN_AREA:
         return None
-    if not kind.shortest <= extents(view.points)[0] <= kind.longest:
+    length, _, thickness = extents(view.points)
+    if not kind.shortest <= length <= kind.longest or thickness > kind.thickest:
         return None
     if name in _CLOSED and has_open_rim(view.points):
         return None
