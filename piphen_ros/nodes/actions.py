@@ -6,6 +6,7 @@ restarted looks alive although it has forgotten its goals.
 
 from collections.abc import Callable
 from concurrent.futures import Future
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 import rclpy.task
@@ -25,6 +26,14 @@ def resolved(value: T) -> Future[T]:
     future: Future[T] = Future()
     future.set_result(value)
     return future
+
+
+class _DeferringServer(ActionServer):
+    """Lets a goal be marked as executing without starting a task for it."""
+
+    def notify_execute(self, goal: ServerGoalHandle, callback: Callable[..., Any] | None) -> None:
+        if callback:
+            super().notify_execute(goal, callback)
 
 
 class Server(Generic[T]):
@@ -50,14 +59,15 @@ class Server(Generic[T]):
         cancel: Callable[[], None],
         encode: Callable[[T], Any],
     ) -> None:
-        self._node, self._start, self._cancel, self._encode = node, start, cancel, encode
-        self._running: tuple[ServerGoalHandle, Future[T]] | None = None
+        self._start, self._cancel, self._encode = start, cancel, encode
+        self._running: ServerGoalHandle | None = None
         self._told: tuple[Any, float] = None, 0.0
-        ActionServer(
+        self._server = _DeferringServer(
             node,
             action,
             name,
-            self._execute,
+            execute_callback=self._conclude,  # Required, but never called without an outcome.
+            handle_accepted_callback=self._on_accepted,
             cancel_callback=self._on_cancel,
             result_timeout=_RESULT_LIFE,
         )
@@ -67,18 +77,24 @@ class Server(Generic[T]):
         last, when = self._told
         if self._running and (feedback != last or abs(now - when) >= FEEDBACK_PERIOD):
             self._told = feedback, now
-            self._running[0].publish_feedback(feedback)
+            self._running.publish_feedback(feedback)
 
-    async def _execute(self, goal: ServerGoalHandle) -> Any:
+    def _on_accepted(self, goal: ServerGoalHandle) -> None:
+        """No coroutine waits for the outcome, because EventsExecutor would poll it flat out."""
+        goal.execute()
         outcome = self._start(goal.request)
         if not outcome.done():
-            self._running, self._told = (goal, outcome), (None, 0.0)
-            ended = rclpy.task.Future(executor=self._node.executor)
-            outcome.add_done_callback(lambda _: self._end(ended))
-            if goal.is_cancel_requested:
-                self._cancel()
-            await ended
-        result = self._encode(outcome.result())
+            self._running, self._told = goal, (None, 0.0)
+
+        def end(_: Future[T]) -> None:
+            if self._running is goal:
+                self._running = None
+            self._server.notify_execute(goal, partial(self._conclude, outcome.result()))
+
+        outcome.add_done_callback(end)
+
+    def _conclude(self, outcome: T, goal: ServerGoalHandle) -> Any:
+        result = self._encode(outcome)
         if result.success:
             goal.succeed()
         elif goal.is_cancel_requested:
@@ -87,12 +103,8 @@ class Server(Generic[T]):
             goal.abort()
         return result
 
-    def _end(self, ended: rclpy.task.Future) -> None:
-        self._running = None
-        ended.set_result(None)
-
     def _on_cancel(self, goal: ServerGoalHandle) -> CancelResponse:
-        if self._running and self._running[0] is goal:
+        if self._running is goal:
             self._cancel()
         return CancelResponse.ACCEPT
 

@@ -20,7 +20,8 @@ def snapshots(
     """`count` named frames, `seconds` apart. A fleet file may name the camera's topics."""
     settings = Fleet.load(fleet).robot(robot).camera_topics if fleet else CameraTopics()
     inputs = settings.resolve(masks=False)
-    feed, frames = CameraFeed(*(topic.of(robot) for topic in inputs)), []
+    feed = CameraFeed(*(topic.of(robot) for topic in inputs))
+    frames: list[Frame] = []
 
     def add(topic: str, message: Any) -> None:
         feed.add(topic, message, time.monotonic())

@@ -38,5 +38,5 @@ class Fiducials:
             if id_ in self._ids and np.count_nonzero(patch) > 12:
                 ray = np.linalg.solve(frame.camera.matrix(), center / center[2])
                 x, y, _ = camera[:3] @ (*ray * np.median(patch[patch > 0]), 1)
-                found[id_] = float(x), float(y)
+                found[int(id_)] = float(x), float(y)
         return found

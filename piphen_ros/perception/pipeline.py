@@ -50,7 +50,8 @@ class Percept:
     def view(self, index: int) -> View:
         """A copy of one object's pixels and points, for naming it."""
         instance, stride = self.segmentation.instances[index], self.segmentation.stride
-        rows, columns = (instance.cells * stride + stride // 2).T
+        within = np.mgrid[:stride, :stride].reshape(2, -1).T
+        rows, columns = (instance.cells[:, None] * stride + within).reshape(-1, 2).T
         points = instance.points @ self.camera[:3, :3].T + self.camera[:3, 3]
         return View.from_pixels(self.segmentation.grid.frame.color, rows, columns, points)
 

@@ -41,9 +41,12 @@ def measure(instance: Instance, camera: Array, level: float) -> SceneObject:
     floor, thickening, _ = fitting.interior(points, *outline)
     if math.isnan(floor):  # A cup hides its own bottom.
         floor = bottom + _WALL if outline.radius else top
-    hollow = not any(tilt) and top - floor > max(_WALL, 0.3 * (top - level))
-    # A circle is known from a part of it, and a rectangle from its corners.
-    partial = not outline.radius and (instance.cropped or (instance.hidden and not hollow))
+    may_be_open = outline.radius or (size[1] > max(size[2], 0.1) and not any(tilt))
+    hollow = may_be_open and top - floor > max(_WALL, 0.3 * (top - level))
+    # A circle is known from a part of it, and a rectangle from most of its outline. A thin one
+    # needs all of it, because either end is a small share.
+    cut = instance.cropped or (instance.hidden and not hollow)
+    partial = cut and not outline.radius and (size[1] < 0.035 or instance.covered > 0.2)
     distance = math.dist(position[:2], camera[:2, 3])
     rgb = vec3(instance.color / 255)
     return SceneObject(
@@ -71,7 +74,8 @@ def seat(objects: Sequence[SceneObject], levels: Sequence[float]) -> list[SceneO
             other.floor
             for other in objects
             if other is not item
-            and other.bottom < item.bottom + 0.004 > other.floor - 0.004
+            and other.bottom < item.bottom + 0.004
+            and other.floor < item.bottom + max(0.008, 0.1 * item.size[2])
             and other.floor < item.top - _THINNEST
             and other.footprint.distance(x, y) < 0
         ]

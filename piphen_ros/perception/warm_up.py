@@ -30,7 +30,8 @@ def prepare_machine(naming: Naming) -> None:
 
 def _table_top(scale: int) -> Frame:
     """A table seen from 45 degrees above, with two stacked blocks, a dish and a flat knife."""
-    camera = Intrinsics(320 * scale, 240 * scale, *[260.0 * scale] * 2, 160 * scale, 120 * scale)
+    focal = 260.0 * scale
+    camera = Intrinsics(320 * scale, 240 * scale, focal, focal, 160 * scale, 120 * scale)
     rows, columns = np.mgrid[: camera.height, : camera.width] / scale
     heights, color = np.zeros(rows.shape), np.full((*rows.shape, 3), 170, np.uint8)
     dish = np.hypot(rows - 150, columns - 230)

@@ -106,7 +106,7 @@ def bench(one_cup, tmp_path):
 def frames(monkeypatch):
     """What the node shows to its eye."""
     seen = []
-    eye = SimpleNamespace(feel=lambda _: None, see=lambda f: seen.append(f) or Sighting(f.stamp))
+    eye = SimpleNamespace(feel=id, roll=id, see=lambda f: seen.append(f) or Sighting(f.stamp))
     monkeypatch.setattr(perception, "Eye", lambda *_: eye)
     return seen
 

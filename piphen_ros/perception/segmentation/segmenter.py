@@ -42,6 +42,7 @@ class Instance:
         support: The index in `Segmentation.supports` of the plane under it.
         cropped: It runs into the image's border, the blind range or another big hole.
         hidden: Part of it lies behind something nearer, or behind ignored pixels.
+        covered: The share of its outline along which it is cropped or hidden.
         flat: It was found by colour, so its points may show no height.
         name: Its class, if the detector knows it.
     """
@@ -53,6 +54,7 @@ class Instance:
     support: int
     cropped: bool
     hidden: bool
+    covered: float
     flat: bool
     name: str = ""
 
@@ -206,6 +208,7 @@ def _instances(
             support=int(zones.support[tuple(cells[own.start])]),
             cropped=side[o.BORDER] + side[o.BLIND] >= _NOTICEABLE,
             hidden=side[o.NEARER] + side[o.IGNORED] >= _NOTICEABLE,
+            covered=sum(side[o.NEARER : o.BORDER + 1]) / max(sum(side), 1),
             flat=label >= first_flat,
         )
         if instance.label != label:  # A flat find has swallowed an earlier label.

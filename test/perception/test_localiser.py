@@ -1,0 +1,74 @@
+import math
+
+import cv2
+import numpy as np
+import pytest
+from rig import Rig, fleet_with, navigate, thing
+
+from piphen_ros.fleet.demo import demo_fleet
+from piphen_ros.perception.fiducials import DICTIONARY, Fiducials
+from piphen_ros.perception.localiser import Localiser
+from piphen_ros.scene.pose import Pose2, wrap
+from piphen_ros.scene.signals import Frame, Intrinsics, Odometry, Sighting
+
+ROOM, BELIEVED = demo_fleet().room, Pose2(0, -0.95, math.pi / 2)
+MARKERS = {3: (-0.4, 0.0), 7: (0.5, 0.1)}
+
+
+def settle(truth, sighting_in_map, known=(), frames=5):
+    """The error that is left after standing at `truth` and looking."""
+    localiser, to_base = Localiser(ROOM, MARKERS, BELIEVED), truth.inverse()
+    edges = sighting_in_map.get("edges", np.empty((0, 2)))
+    edges = np.column_stack([to_base.apply(edges), np.full(len(edges), 0.005)])
+    objects = tuple(item.moved(to_base) for item in sighting_in_map.get("objects", ()))
+    markers = {k: tuple(to_base.apply(v)) for k, v in sighting_in_map.get("markers", {}).items()}
+    for stamp in range(frames):
+        localiser.move(Odometry(stamp, Pose2(4, 2, 1)))
+        pose = localiser.correct(Sighting(stamp, objects, edges, 0.74, markers=markers), known)
+    return math.dist(pose[:2], truth[:2]), abs(wrap(pose.yaw - truth.yaw))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_table_edges_mend_a_start_that_is_10_cm_and_10_degrees_off(seed):
+    rng = np.random.default_rng(seed)
+    shift = Pose2(yaw=rng.uniform(0, 7)) @ Pose2(0.1)
+    truth = BELIEVED @ Pose2(shift.x, shift.y, rng.choice([-0.175, 0.175]))
+    edges = ROOM.surfaces[0].footprint.outline(0.03)
+    edges = np.vstack([edges + rng.normal(0, 0.003, edges.shape), rng.uniform(-1, 1, (25, 2))])
+    distance, angle = settle(truth, {"edges": edges})
+    assert distance < 0.005
+    assert angle < 0.006
+
+
+def test_markers_alone_fix_the_pose():
+    assert settle(BELIEVED @ Pose2(0.08, -0.06, 0.15), {"markers": MARKERS}) < (0.003, 0.003)
+
+
+def test_a_teammates_objects_fix_the_pose_though_one_has_moved():
+    names = ["red cup", "blue plate", "green cup", "yellow cup", "red plate"]
+    known = [thing(name, 0.25 * i - 0.5, 0.1 * (i % 2)) for i, name in enumerate(names)]
+    seen = [*known[:4], thing("red plate", 0.42, 0.08)]
+    distance, angle = settle(BELIEVED @ Pose2(0.05, 0.06, 0.08), {"objects": seen}, known)
+    assert distance < 0.01
+    assert angle < 0.01
+
+
+def test_a_printed_marker_is_found_where_it_lies():
+    color = np.full((270, 480, 3), 230, np.uint8)
+    dictionary = cv2.aruco.getPredefinedDictionary(DICTIONARY)
+    for id_, left in ((7, 300), (8, 100)):
+        color[60:120, left : left + 60] = dictionary.generateImageMarker(id_, 60)[..., None]
+    camera = Intrinsics(480, 270, 250, 250, 239.5, 134.5)
+    looking_down = np.array([[0, -1, 0, 0.2], [-1, 0, 0, 0], [0, 0, -1, 1.24], [0, 0, 0, 1]])
+    frame = Frame(0.0, color, np.full((270, 480), 0.5, np.float32), camera)
+    assert Fiducials({7}).find(frame, looking_down) == {7: pytest.approx((0.29, -0.18), abs=0.002)}
+
+
+def test_an_outside_localiser_is_obeyed_and_its_silence_stops_the_robot():
+    rig = Rig(fleet_with({"localisation": "external"}))
+    cerebellum = rig.robots["robot1"]
+    cerebellum.relocate(Pose2(1.5, -1.5, 0), rig.time)
+    rig.step()
+    assert cerebellum.robot.pose == (1.5, -1.5, 0)
+    (result,) = rig.wait(cerebellum.run(navigate(-1.5, -1.5, 0)))
+    assert result.message == "map -> odom is silent"

@@ -1,0 +1,109 @@
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from rig import thing
+
+from piphen_ros.perception.constant_velocity import ConstantVelocity
+from piphen_ros.perception.tracker import Tracker
+from piphen_ros.scene.graph import SemanticGraph
+from piphen_ros.scene.pose import Pose2
+from piphen_ros.scene.signals import RELIEF_SIDE, UNSEEN, Sighting
+
+CUP = thing("red cup", 0.5, 0.1)
+BARE, HIDDEN = 0, UNSEEN
+
+
+class Watcher:
+    """A tracker that is shown made-up frames."""
+
+    def __init__(self, name="robot1"):
+        self.name, self.tracker, self.time = name, Tracker(name, ConstantVelocity()), 0.0
+
+    def see(self, *objects, ground=HIDDEN, frames=2, pose=Pose2(), looks=None):  # noqa: B008
+        relief = np.full((RELIEF_SIDE, RELIEF_SIDE), ground, np.uint8)
+        seen = tuple(item.moved(pose.inverse()) for item in objects)
+        for _ in range(frames):
+            self.time += 0.2
+            sighting = Sighting(self.time, seen, np.empty((0, 3)), 0.74, relief, {}, looks or {})
+            self.tracker.update(sighting, pose, 0.002, lambda _: True)
+        return {item.id: item for item in self.tracker.objects}
+
+    def graph(self):
+        tracker = self.tracker
+        return SemanticGraph(self.name, self.time, (), tuple(tracker.objects), (), tracker.absences)
+
+
+def test_one_sighting_is_not_enough_and_a_part_needs_four():
+    part = thing("blue unknown", 0.4, -0.2, position_sigma=0.03)
+    watcher = Watcher()
+    assert [len(watcher.see(CUP, part, frames=1)) for _ in range(4)] == [0, 1, 1, 2]
+
+
+def test_identity_survives_camera_motion_occlusion_and_looking_away():
+    watcher = Watcher()
+    (id_,) = watcher.see(CUP)
+    assert list(watcher.see(ground=HIDDEN, frames=50)) == [id_]
+    assert list(watcher.see(ground=BARE, frames=50, pose=Pose2(-2, 0, math.pi))) == [id_]
+    assert list(watcher.see(CUP, pose=Pose2(1, 0.4, 3))) == [id_]
+
+
+def test_an_object_goes_once_its_place_is_seen_empty_twice():
+    watcher = Watcher()
+    watcher.see(CUP)
+    assert watcher.see(ground=BARE, frames=1)
+    assert not watcher.see(ground=BARE, frames=1)
+
+
+def test_an_object_goes_when_another_stands_in_its_place():
+    watcher = Watcher()
+    watcher.see(CUP)
+    assert [o.name for o in watcher.see(thing("blue plate", 0.5, 0.1)).values()] == ["blue plate"]
+
+
+def test_noise_averages_out_and_motion_gives_a_velocity():
+    watcher, rng = Watcher(), np.random.default_rng(0)
+    for noise in rng.normal(0, 0.004, (20, 2)):
+        (cup,) = watcher.see(thing("red cup", *(noise + (0.5, 0.1))), frames=1).values() or [CUP]
+    assert cup.distance(CUP.position) < 0.005
+    assert not any(cup.velocity)
+    for step in range(1, 8):
+        (cup,) = watcher.see(thing("red cup", 0.5 + 0.036 * step, 0.1), frames=1).values()
+    assert cup.id == "robot1/1"
+    assert cup.velocity[0] == pytest.approx(0.18, abs=0.1)
+
+
+@pytest.mark.parametrize("old_place_seen_first", [True, False])
+def test_an_object_that_is_carried_elsewhere_keeps_its_id(old_place_seen_first):
+    watcher, moved = Watcher(), thing("red cup", 0.4, -0.3)
+    (id_,) = watcher.see(CUP)
+    watcher.see(ground=BARE) if old_place_seen_first else watcher.see(moved)
+    assert list(watcher.see(moved, ground=BARE)) == [id_]
+
+
+@pytest.mark.parametrize(("look", "same"), [((1, 0), True), ((0, 1), False)])
+def test_a_nameless_object_is_known_again_by_its_appearance(look, same):
+    watcher = Watcher()
+    (id_,) = watcher.see(thing("red unknown", 0.5, 0.1), looks={0: np.float32([1, 0])})
+    found = watcher.see(thing("red unknown", 0.4, -0.3), ground=BARE, looks={0: np.float32(look)})
+    assert (list(found) == [id_]) == same
+
+
+def test_a_cut_off_view_does_not_shrink_or_rename_an_object():
+    watcher = Watcher()
+    watcher.see(CUP)
+    stump = replace(CUP, size=(0.07, 0.07, 0.04), confidence=0.6, label="unknown")
+    (cup,) = watcher.see(stump.resting_at(0.5, 0.1, 0.74, 0), frames=5).values()
+    assert (cup.label, cup.top) == ("cup", pytest.approx(0.81))
+
+
+def test_one_robot_clears_anothers_stale_object():
+    first, second = Watcher("a"), Watcher("b")
+    second.time = 5000.0
+    first.see(CUP)
+    second.tracker.hear(first.graph())
+    assert [item.name for item in second.tracker.known] == ["red cup"]
+    second.see(ground=BARE)
+    first.tracker.hear(second.graph())
+    assert first.tracker.objects == second.tracker.known == []
