@@ -11,6 +11,7 @@ from piphen_ros.planning.allocation import PLACE_SECONDS, SPEED, Availability, a
 from piphen_ros.planning.rearrange import Move, Plan, make_plan
 from piphen_ros.planning.spots import clash, spots_aside
 from piphen_ros.planning.task import Task
+from piphen_ros.scene.graph import GRAPH_PERIOD
 from piphen_ros.scene.objects import SceneObject
 from piphen_ros.scene.pose import Vec2
 
@@ -47,6 +48,7 @@ class Agenda:
         self._allocating: Future[dict[str, list[Move]]] | None = None
         self._queues: dict[str, list[Move]] | None = None
         self._able: list[str] = []
+        self._worked = dict.fromkeys(team.fleet.robots, 0.0)
         self._failures: Counter[str] = Counter()
         self._moves: Counter[str] = Counter()
         self._stuck: dict[str, str] = {}
@@ -66,6 +68,8 @@ class Agenda:
     def update(self) -> None:
         """Bring the plan, and then the robots' queues, one step nearer to being current."""
         team = self._team
+        for robot, graph in team.graphs.items():
+            self._worked[robot] += GRAPH_PERIOD * bool(graph.intent.skill)
         if self._planning:
             if not self._planning.done():
                 return
@@ -160,7 +164,8 @@ class Agenda:
         here = self._team.graphs[robot].robots[0].pose[:2]
         job = self.jobs.get(robot)
         if job is None:
-            return Availability(here, 0.0)
+            return Availability(here, 0.0, self._worked[robot])
         there = self._stand(robot, job.target) or here
         least = math.dist(here, there) / SPEED + PLACE_SECONDS / 2
-        return Availability(there, max(job.due - self._team.now, least))
+        seconds = max(job.due - self._team.now, least)
+        return Availability(there, seconds, self._worked[robot] + seconds)

@@ -81,10 +81,10 @@ class Cerebellum:
         """Take in what perception made of a frame, however late."""
         robot = self.robot
         pose = self.localiser.correct(sighting, robot.tracker.known)
+        robot.frame_stamp = sighting.stamp
         if pose is None or not robot.targets:
             return
         robot.pose = self.localiser.odom_in_map @ robot.odometry.pose
-        robot.frame_stamp = sighting.stamp
         bodies = [(robot.model, pose, robot.joints.positions)]
         bodies += [(m.model, m.state.pose, m.state.joints) for m in robot.teammates.values()]
         hands = [

@@ -10,6 +10,8 @@ from piphen_ros.scene.objects import UNKNOWN, SceneObject
 from piphen_ros.scene.pose import Pose2
 from piphen_ros.scene.signals import RELIEF_CELL, RELIEF_SIDE, UNSEEN, Sighting
 
+_NOISE = 4
+"""A bare surface shows as less than this [mm]."""
 _CELLS = (np.mgrid[:RELIEF_SIDE, :RELIEF_SIDE].T - (RELIEF_SIDE - 1) / 2) * RELIEF_CELL
 
 
@@ -29,7 +31,7 @@ def _bare(item: SceneObject, sighting: Sighting) -> bool:
     """Whether most of an object's place in base_link was seen, with nothing up to its middle."""
     outline = item.footprint
     slack = 0.005 + 0.008 * (outline.x**2 + outline.y**2)
-    ceiling = 1000 * (item.position[2] - sighting.surface_height)
+    ceiling = max(1000 * (item.position[2] - sighting.surface_height), _NOISE)
     row, column = (int(axis / RELIEF_CELL + RELIEF_SIDE / 2) for axis in (outline.y, outline.x))
     reach = int((outline.extent + slack) / RELIEF_CELL) + 1
     if not reach <= min(row, column) <= max(row, column) < RELIEF_SIDE - reach:

@@ -11,6 +11,8 @@ from piphen_ros.scene.pose import vec3, wrap
 
 _CREEP = 0.008
 """Between two sightings a resting object, or the map under it, may shift this far [m]."""
+_AT_REST = 0.04
+"""Slower than this, motion cannot be told from noise [m/s]."""
 
 
 def blend(track: SceneObject, seen: SceneObject, stamp: float, sigma: float) -> SceneObject:
@@ -45,9 +47,10 @@ def _filtered(track: SceneObject, seen: SceneObject, elapsed: float, sigma: floa
     prior = track.position_sigma**2 + _CREEP**2 * min(elapsed, 1.0)
     spread = prior + seen.position_sigma**2
     shift = np.subtract(seen.position, track.position)
-    if track.distance(seen.position) > 0.005 + 3 * math.sqrt(spread):
+    if any(track.velocity) or track.distance(seen.position) > 0.005 + 3 * math.sqrt(spread):
         watched = 0 < elapsed < 0.5 and math.dist(track.size, seen.size) < 0.015
-        return replace(seen, velocity=vec3(track.velocity + shift / elapsed)) if watched else seen
+        velocity = track.velocity + shift / elapsed if watched else np.zeros(3)
+        return replace(seen, velocity=vec3(velocity * (np.linalg.norm(velocity) > _AT_REST)))
     if track.round != seen.round or any(track.tilt + seen.tilt):
         return seen
     gain, turn = prior / spread, wrap(seen.yaw - track.yaw, math.pi)
@@ -59,7 +62,6 @@ def _filtered(track: SceneObject, seen: SceneObject, elapsed: float, sigma: floa
         size=vec3(track.size + gain * np.subtract(seen.size, track.size)),
         cavity=track.cavity + gain * (seen.cavity - track.cavity),
         yaw=wrap(yaw),
-        velocity=track.velocity,
         # No number of sightings makes it surer than the robot's own place.
         position_sigma=max(math.sqrt(gain) * seen.position_sigma, sigma),
     )

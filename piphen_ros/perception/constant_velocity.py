@@ -1,6 +1,5 @@
 """The built-in predictor."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -14,22 +13,20 @@ class ConstantVelocity:
     """Objects keep their velocity for a short while, then count as having come to rest.
 
     Args:
-        coast: The time constant with which an unobserved velocity fades [s].
+        coast: How long after its last sighting an object is taken to move on [s].
     """
 
-    def __init__(self, coast: float = 0.4) -> None:
+    def __init__(self, coast: float = 0.5) -> None:
         self._coast = coast
 
-    def predict(self, objects: Sequence[SceneObject], seconds: float) -> list[SceneObject]:
-        """The objects `seconds` later."""
-        return [self._advance(item, seconds) if any(item.velocity) else item for item in objects]
+    def predict(
+        self, objects: Sequence[SceneObject], start: float, end: float
+    ) -> list[SceneObject]:
+        """The objects at time `end`, given them at time `start`."""
+        return [self._advance(item, start, end) if any(item.velocity) else item for item in objects]
 
-    def _advance(self, item: SceneObject, seconds: float) -> SceneObject:
-        kept, velocity = math.exp(-seconds / self._coast), np.array(item.velocity)
-        travel = velocity * self._coast * (1 - kept)
-        return replace(
-            item,
-            position=vec3(item.position + travel),
-            velocity=vec3(np.round(velocity * kept, 2)),
-            position_sigma=math.hypot(item.position_sigma, *travel / 2),
-        )
+    def _advance(self, item: SceneObject, start: float, end: float) -> SceneObject:
+        stop = item.last_seen + self._coast
+        travel = np.multiply(item.velocity, max(min(end, stop) - start, 0.0))
+        velocity = item.velocity if end < stop else (0.0, 0.0, 0.0)
+        return replace(item, position=vec3(item.position + travel), velocity=velocity)

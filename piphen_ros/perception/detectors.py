@@ -1,13 +1,12 @@
 """The detector protocol, and the two built-in detectors."""
 
-from collections.abc import Mapping
-from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from piphen_ros.perception.segmentation.segmenter import Segmentation, segment, with_masks
+from piphen_ros.perception.segmentation.masks import from_masks
+from piphen_ros.perception.segmentation.segmenter import Segmentation, segment
 from piphen_ros.perception.segmentation.supports import SupportHint
 from piphen_ros.scene.signals import Frame
 
@@ -25,21 +24,6 @@ class Detector(Protocol):
             hint: Which way is up and where the surfaces are, if the camera's pose is known.
             ignore: The pixels on the robot's own arms, shape (H, W), if any are in view.
         """
-
-
-def from_masks(
-    frame: Frame,
-    hint: SupportHint | None,
-    ignore: NDArray[np.bool_] | None,
-    masks: NDArray[np.integer],
-    names: Mapping[int, str] | None = None,
-) -> Segmentation:
-    """Complete an instance image, shape (H, W) with 0 for no object, and optional class names."""
-    found, origins = with_masks(frame, hint, ignore, masks)
-    named = zip(found.instances, origins, strict=True)
-    return replace(
-        found, instances=tuple(replace(i, name=(names or {}).get(o, "")) for i, o in named)
-    )
 
 
 class GeometricDetector:

@@ -6,6 +6,7 @@ teammate has placed more surely than the robot now knows its own place.
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from piphen_ros.scene.matching import match
 from piphen_ros.scene.objects import SceneObject
 from piphen_ros.scene.pose import Array, Pose2, Vec2, wrap
 from piphen_ros.scene.room import Room
-from piphen_ros.scene.signals import Odometry, Sighting
+from piphen_ros.scene.signals import RELIEF_CELL, RELIEF_SIDE, Odometry, Sighting
 
 START_SIGMA = (0.1, 0.1, 0.17)
 _DRIFT_PER_METRE = np.array([0.025, 0.025, 0.04]) ** 2
@@ -25,6 +26,20 @@ _SWAY = np.array([3e-4, 3e-4, 3e-3]) ** 2
 _EDGE_POINTS_PER_ERROR = 12
 """Neighbouring edge points share their errors, so this many count as one measurement."""
 _OUTSIDE_SIGMA = 0.005
+_AGREED, _CONVINCING = 0.65, 0.85
+
+
+class _Clues(NamedTuple):
+    edges: Array
+    outlines: Sequence[Footprint]
+    landmarks: Array
+
+
+class _Fit(NamedTuple):
+    pose: Pose2
+    covariance: Array
+    agreement: float
+    """The share of the measurements that the pose explains."""
 
 
 class Localiser:
@@ -59,16 +74,42 @@ class Localiser:
         self._history.add(odometry.stamp, odometry.pose)
 
     def correct(self, sighting: Sighting, known: Sequence[SceneObject]) -> Pose2 | None:
-        """Use one frame. Returns base_link in the map at that frame, if odometry reaches to it."""
+        """Use one frame, and return base_link in the map when it was taken.
+
+        The answer is None if odometry does not reach to that moment, or if the frame's surface is
+        not in the map: a teammate's cart or a chair is as level as a table.
+        """
         odometry = self._history.at(sighting.stamp)
         if odometry is None:
             return None
         pose = self.odom_in_map @ odometry
         if self._last_fix is not None:
             self._drift(self.odom_in_map @ self._last_fix, pose)
-            pose = self._fit(pose, sighting, self._landmarks(pose, sighting, known))
-            self._last_fix, self.odom_in_map = odometry, pose @ odometry.inverse()
+            self._last_fix = odometry
+        level = sighting.surface_height
+        outlines = [s.footprint for s in self._room.surfaces if abs(s.height - level) < 0.02]
+        if not self._is_mapped(pose, sighting, outlines):
+            return None
+        if self._start:
+            edges = sighting.edges if outlines and len(sighting.edges) >= 8 else np.empty((0, 3))
+            clues = _Clues(edges, outlines, self._landmarks(pose, sighting, known))
+            fit = _fit(pose, self._covariance, clues)
+            if fit.agreement < _AGREED:  # Perhaps the robot has slipped or been pushed.
+                fit = _fit(pose, self._covariance + np.diag(np.square(START_SIGMA)), clues)
+                if fit.agreement < _CONVINCING or len(edges) < 40:
+                    return pose
+            pose, self._covariance = fit.pose, fit.covariance
+            self.odom_in_map = pose @ odometry.inverse()
         return pose
+
+    def _is_mapped(self, pose: Pose2, sighting: Sighting, outlines: Sequence[Footprint]) -> bool:
+        """Whether most of the bare surface in view lies where the map has one."""
+        bare = np.argwhere(sighting.relief[::3, ::3] < 4)[:, ::-1]
+        if not len(bare):
+            return True
+        points = pose.apply((3 * bare + 0.5 - RELIEF_SIDE / 2) * RELIEF_CELL)
+        distances = signed_distances(outlines, points)[0].min(1, initial=np.inf)
+        return np.median(distances) < min(2 * self.sigma, 0.2)
 
     def _drift(self, before: Pose2, after: Pose2) -> None:
         dx, dy, turn = after.x - before.x, after.y - before.y, wrap(after.yaw - before.yaw)
@@ -95,34 +136,34 @@ class Localiser:
             ]
         return np.reshape(rows, (-1, 5))
 
-    def _fit(self, prior: Pose2, sighting: Sighting, landmarks: Array) -> Pose2:
-        level = sighting.surface_height
-        outlines = [s.footprint for s in self._room.surfaces if abs(s.height - level) < 0.02]
-        edges = sighting.edges if outlines and len(sighting.edges) >= 8 else np.empty((0, 3))
-        if not len(edges) + len(landmarks):
-            return prior
-        # A landmark is two measurements: one along x and one along y.
-        points = np.vstack([edges[:, :2], landmarks[:, :2].repeat(2, 0)])
-        sigmas = np.concatenate([edges[:, 2], landmarks[:, 4].repeat(2)])
-        weights = 1 / sigmas**2
-        weights[: len(edges)] /= _EDGE_POINTS_PER_ERROR
-        certainty, mean = np.linalg.inv(self._covariance), np.array(prior)
-        pose: Array = mean
-        # Outliers are judged loosely at first, while the pose itself may be what is wrong.
-        slack = 2 * math.sqrt(np.trace(self._covariance))
-        while True:
-            placed = Pose2(*pose).apply(points)
-            miss, normal = _residuals(placed, len(edges), outlines, landmarks[:, 2:4])
-            lever = placed - pose[:2]
-            turning = lever[:, 0] * normal[:, 1] - lever[:, 1] * normal[:, 0]
-            jacobian = np.column_stack([normal, turning])
-            weighted = jacobian.T * weights / (1 + (miss / (2 * sigmas + slack)) ** 2) ** 2
-            information = certainty + weighted @ jacobian
-            pose = pose - np.linalg.solve(information, weighted @ miss + certainty @ (pose - mean))
-            if slack < 0.006:
-                self._covariance = np.linalg.inv(information)
-                return Pose2(*pose.tolist())
-            slack /= 2
+
+def _fit(prior: Pose2, covariance: Array, clues: _Clues) -> _Fit:
+    edges, outlines, landmarks = clues
+    if not len(edges) + len(landmarks):
+        return _Fit(prior, covariance, 1.0)
+    # A landmark is two measurements: one along x and one along y.
+    points = np.vstack([edges[:, :2], landmarks[:, :2].repeat(2, 0)])
+    sigmas = np.concatenate([edges[:, 2], landmarks[:, 4].repeat(2)])
+    weights = 1 / sigmas**2
+    weights[: len(edges)] /= _EDGE_POINTS_PER_ERROR
+    certainty, mean = np.linalg.inv(covariance), np.array(prior)
+    pose: Array = mean
+    # Outliers are judged loosely at first, while the pose itself may be what is wrong.
+    slack = 2 * math.sqrt(np.trace(covariance))
+    while True:
+        placed = Pose2(*pose).apply(points)
+        miss, normal = _residuals(placed, len(edges), outlines, landmarks[:, 2:4])
+        lever = placed - pose[:2]
+        jacobian = np.column_stack(
+            [normal, lever[:, 0] * normal[:, 1] - lever[:, 1] * normal[:, 0]]
+        )
+        weighted = jacobian.T * weights / (1 + (miss / (2 * sigmas + slack)) ** 2) ** 2
+        information = certainty + weighted @ jacobian
+        pose = pose - np.linalg.solve(information, weighted @ miss + certainty @ (pose - mean))
+        if slack < 0.006:
+            agreement = float(np.mean(np.abs(miss) < 2 * sigmas + 0.004))
+            return _Fit(Pose2(*pose.tolist()), np.linalg.inv(information), agreement)
+        slack /= 2
 
 
 def _residuals(

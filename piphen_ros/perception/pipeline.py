@@ -14,7 +14,7 @@ from piphen_ros.perception.segmentation.segmenter import Segmentation
 from piphen_ros.perception.segmentation.supports import Support, SupportHint
 from piphen_ros.scene.footprint import Footprint
 from piphen_ros.scene.graph import SemanticGraph
-from piphen_ros.scene.objects import UNKNOWN, SceneObject, relate
+from piphen_ros.scene.objects import PARTLY_SEEN, UNKNOWN, SceneObject, relate
 from piphen_ros.scene.pose import Array
 from piphen_ros.scene.room import Room, Surface
 from piphen_ros.scene.signals import Frame, Sighting
@@ -41,8 +41,8 @@ class Percept:
     def sighting(self) -> Sighting:
         """What a tracker and a localiser need."""
         grid = self.segmentation.grid
-        if not self.segmentation.supports:
-            return Sighting(grid.frame.stamp)
+        if not any(len(support.outline) for support in self.segmentation.supports):
+            return Sighting(grid.frame.stamp, self.objects)
         view = grid, self.camera, self.level
         edges, relief = surface.edges(*view), surface.relief(*view)
         return Sighting(grid.frame.stamp, self.objects, edges, self.level, relief)
@@ -93,6 +93,8 @@ def perceive(
     camera = _levelled(camera, main, heights)
     levels = [float(camera[2, 3] - found.supports[i.support].drop) for i in found.instances]
     measured = [shapes.measure(i, camera, z) for i, z in zip(found.instances, levels, strict=True)]
+    if not len(main.outline):  # Where the surface cannot be seen, nor can where objects end.
+        measured = [replace(o, position_sigma=max(o.position_sigma, PARTLY_SEEN)) for o in measured]
     objects = tuple(
         replace(item, label=name)
         if item.label == UNKNOWN and (name := shapes.name_by_shape(item)) != UNKNOWN

@@ -88,8 +88,8 @@ class Tracker:
             sigma: Standard deviation of that position [m].
             trusted: Whether a detection, in the map frame, can be an object at all.
         """
-        elapsed, self._stamp = max(sighting.stamp - self._stamp, 0.0), sighting.stamp
-        tracks = self._predictor.predict(list(self._tracks.values()), elapsed)
+        before, self._stamp = self._stamp, sighting.stamp
+        tracks = self._predictor.predict(list(self._tracks.values()), before, self._stamp)
         self._tracks = {item.id: item for item in tracks}
         placed = (
             replace(item.moved(pose), position_sigma=math.hypot(item.position_sigma, sigma))

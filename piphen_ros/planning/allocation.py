@@ -1,7 +1,7 @@
 """Who makes which move, and in what order: a beam search over a simple model of time.
 
 The model knows driving distances, which moves must wait for which, and that two robots cannot
-work side by side. The schedule that ends soonest is also the one that shares the work evenly.
+work side by side. It prefers the schedule that ends soonest and shares the work most evenly.
 """
 
 import heapq
@@ -19,7 +19,8 @@ SPEED = 0.19
 PICK_SECONDS, PLACE_SECONDS = 6.0, 7.0
 _CROWDED = 0.8
 _SWAP_SECONDS, _PASS_SECONDS = 4.0, 4.0
-_BEAM = 24
+_FAIRNESS = 0.4
+_BEAM = 32
 
 
 class Availability(NamedTuple):
@@ -27,6 +28,8 @@ class Availability(NamedTuple):
 
     position: Vec2
     seconds: float
+    worked: float = 0.0
+    """How long it will have worked on the task by then [s]."""
 
 
 class _Partial(NamedTuple):
@@ -34,6 +37,7 @@ class _Partial(NamedTuple):
 
     waste: float
     clocks: tuple[float, ...]
+    worked: tuple[float, ...]
     stays: tuple[tuple[tuple[int, float, float], ...], ...]
     """For each robot, its latest (place, from, until) reservations."""
     times: Mapping[int, tuple[float, float]]
@@ -70,15 +74,18 @@ def allocate(
     model = _Model(moves, legs, np.minimum(floor.distances(points), 1e3) / SPEED, apart < _CROWDED)
 
     clocks = tuple(robot.seconds for robot in robots.values())
-    beam = [_Partial(0.0, clocks, tuple(((r, 0.0, t),) for r, t in enumerate(clocks)), {}, ())]
+    worked = tuple(robot.worked for robot in robots.values())
+    stays = tuple(((r, 0.0, until),) for r, until in enumerate(clocks))
+    beam = [_Partial(0.0, clocks, worked, stays, {}, ())]
     while children := [child for partial in beam for child in model.extend(partial)]:
-        beam = heapq.nsmallest(_BEAM, children, key=_cost)
-    best = min(beam, key=lambda partial: max(partial.clocks) + 0.2 * partial.waste)
+        beam = heapq.nsmallest(_BEAM, children, key=lambda partial: partial.waste)
+    best = min(beam, key=_cost)
     return {name: [moves[m] for r, m in best.order if r == i] for i, name in enumerate(robots)}
 
 
 def _cost(partial: _Partial) -> float:
-    return partial.waste
+    uneven = max(partial.worked) - min(partial.worked)
+    return max(partial.clocks) + 0.2 * partial.waste + _FAIRNESS * uneven
 
 
 class _Model:
@@ -122,10 +129,12 @@ class _Model:
         arrival = max([self._arrival(partial, r, pick, place, picked), *cleared])
         placed = self._admitted(partial, r, place, picked, arrival) + PLACE_SECONDS
         needed = PICK_SECONDS + self._drive[pick][place] + PLACE_SECONDS
+        worked = partial.worked[r] + needed + self._drive[here][pick]
         stays = ((pick, start, picked), (place, picked, placed))
         return _Partial(
             partial.waste + placed - start - needed,
             (*partial.clocks[:r], placed, *partial.clocks[r + 1 :]),
+            (*partial.worked[:r], worked, *partial.worked[r + 1 :]),
             (*partial.stays[:r], stays, *partial.stays[r + 1 :]),
             {**partial.times, m: (picked, placed)},
             (*partial.order, (r, m)),

@@ -18,8 +18,10 @@ Kind: TypeAlias = Literal["detector", "predictor", "controller", "skill", "micro
 class Predictor(Protocol):
     """Says how tracked objects move while nobody looks."""
 
-    def predict(self, objects: Sequence[SceneObject], seconds: float) -> list[SceneObject]:
-        """The same objects, in the same order, `seconds` later."""
+    def predict(
+        self, objects: Sequence[SceneObject], start: float, end: float
+    ) -> list[SceneObject]:
+        """The same objects in the same order at time `end`, given them at time `start` [s]."""
 
 
 class MicroBrain(Protocol):

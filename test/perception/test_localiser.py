@@ -8,8 +8,9 @@ from rig import Rig, fleet_with, navigate, thing
 from piphen_ros.fleet.demo import demo_fleet
 from piphen_ros.perception.fiducials import DICTIONARY, Fiducials
 from piphen_ros.perception.localiser import Localiser
+from piphen_ros.scene.footprint import Footprint
 from piphen_ros.scene.pose import Pose2, wrap
-from piphen_ros.scene.signals import Frame, Intrinsics, Odometry, Sighting
+from piphen_ros.scene.signals import RELIEF_SIDE, UNSEEN, Frame, Intrinsics, Odometry, Sighting
 
 ROOM, BELIEVED = demo_fleet().room, Pose2(0, -0.95, math.pi / 2)
 MARKERS = {3: (-0.4, 0.0), 7: (0.5, 0.1)}
@@ -72,3 +73,26 @@ def test_an_outside_localiser_is_obeyed_and_its_silence_stops_the_robot():
     assert cerebellum.robot.pose == (1.5, -1.5, 0)
     (result,) = rig.wait(cerebellum.run(navigate(-1.5, -1.5, 0)))
     assert result.message == "map -> odom is silent"
+
+
+def test_a_level_surface_that_is_not_in_the_map_is_ignored():
+    localiser = Localiser(ROOM, {}, BELIEVED)
+    table = ROOM.surfaces[0].footprint.outline(0.03)
+    cart = Footprint(0, -0.55, 0, 0.2, 0.16).outline(0.02)
+    for stamp, (outline, columns) in enumerate([(table, np.s_[182:230]), (cart, np.s_[145:175])]):
+        relief = np.full((RELIEF_SIDE, RELIEF_SIDE), UNSEEN, np.uint8)
+        relief[100:140, columns] = 0
+        edges = np.column_stack([BELIEVED.inverse().apply(outline), np.full(len(outline), 0.005)])
+        localiser.move(Odometry(stamp, Pose2()))
+        pose = localiser.correct(Sighting(stamp, (), edges, 0.74, relief), [])
+        assert (pose is None) == (outline is cart)
+    assert localiser.odom_in_map == pytest.approx(BELIEVED, abs=1e-3)
+
+
+def test_a_robot_that_is_pushed_finds_its_place_again():
+    localiser, table = Localiser(ROOM, {}, BELIEVED), ROOM.surfaces[0].footprint.outline(0.03)
+    for stamp, truth in enumerate([BELIEVED] * 5 + [BELIEVED @ Pose2(0.09, 0.12, 0.1)] * 2):
+        edges = np.column_stack([truth.inverse().apply(table), np.full(len(table), 0.005)])
+        localiser.move(Odometry(stamp, Pose2()))
+        pose = localiser.correct(Sighting(stamp, (), edges, 0.74), [])
+    assert pose == pytest.approx(truth, abs=0.003)

@@ -16,11 +16,12 @@ from rig import fleet_with, start_at
 
 from piphen_ros.backends.depth_noise import DepthNoise
 from piphen_ros.backends.mujoco.renderer import Renderer
-from piphen_ros.perception.detectors import GeometricDetector, from_masks
+from piphen_ros.perception.detectors import GeometricDetector
 from piphen_ros.perception.naming.namer import Description
 from piphen_ros.perception.own_arms import arm_pixels
 from piphen_ros.perception.pipeline import perceive
 from piphen_ros.perception.recognition import Recogniser
+from piphen_ros.perception.segmentation.masks import from_masks
 from piphen_ros.scene.pose import Pose2, wrap
 from piphen_ros.scene.signals import Frame, Intrinsics
 from piphen_ros.simulation.stage import Stage
@@ -94,13 +95,14 @@ def test_a_users_masks_and_names_replace_ours():
 
     (item,) = perceive(Blue(), frame).objects
     assert item.label == "soda"
-    assert item.distance((0.55, 0)) < 0.015
+    assert item.distance((0.55, 0)) < 0.008
 
 
 def test_the_robots_own_arm_is_not_an_object():
-    fleet = fleet_with(start_at(0, -0.58, math.pi / 2, camera={"min_depth": 0.1}), objects=[])
+    fleet = fleet_with(start_at(0, -0.7, math.pi / 2, camera={"min_depth": 0.1}), objects=[])
     model, stage = fleet.robots["robot1"].model, Stage(fleet)
     arm, body = model.arms["right"], stage.simulator.bodies["robot1"]
+    stage.simulator.data.qpos[:3] = 0, -0.57, math.pi / 2
     for height in (0.84, 0.77):
         reach = arm.solve((0.3, -0.08, height), 0)
         body.move(dict(zip(arm.names, reach, strict=True)) | {"head_motor_2": 1.0})

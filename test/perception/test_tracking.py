@@ -71,7 +71,7 @@ def test_noise_averages_out_and_motion_gives_a_velocity():
     for step in range(1, 8):
         (cup,) = watcher.see(thing("red cup", 0.5 + 0.036 * step, 0.1), frames=1).values()
     assert cup.id == "robot1/1"
-    assert cup.velocity[0] == pytest.approx(0.18, abs=0.1)
+    assert cup.velocity[0] == pytest.approx(0.18, abs=0.01)
 
 
 @pytest.mark.parametrize("old_place_seen_first", [True, False])

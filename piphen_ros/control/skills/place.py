@@ -37,6 +37,8 @@ def place(robot: Situation, request: SkillRequest) -> Motion[str]:
     item = grip.item.resting_at(x, y, robot.room.nearest_surface(x, y).height, request.yaw)
     station = yield from go_to_station(robot, grip.arm, item)
     yield from observe(robot, item.position, frames=1)
+    if any(other.footprint.within(item.footprint, 0.0) for other in robot.tracker.known):
+        yield from observe(robot, item.position, frames=2)  # Long enough to see a memory gone.
     item, support = _settle(robot, item)
     advice = yield from _check_stability(robot, item, support)
 

@@ -18,12 +18,10 @@ from piphen_ros.perception.segmentation.regions import summarise
 from piphen_ros.perception.segmentation.supports import Support, SupportHint, find_supports
 from piphen_ros.perception.segmentation.surfels import Surfels, lift
 from piphen_ros.perception.segmentation.vetting import are_objects
-from piphen_ros.perception.segmentation.zones import RAISED, SURFACE, Zones, classify
-from piphen_ros.scene.errors import BadMessage
+from piphen_ros.perception.segmentation.zones import Zones, classify
 from piphen_ros.scene.pose import Array
 from piphen_ros.scene.signals import Frame
 
-_FEWEST_CELLS = 10
 _NOTICEABLE = 3
 """This many outline cells make an object cropped or hidden."""
 _LARGEST_PIECE = 1.5
@@ -121,35 +119,9 @@ def segment(
     first_flat = len(beyond)
     for cells in find_flatware(grid, top, ground, supports[-1]):
         beyond = _add_flat(labels, beyond, cells, grid, zones)
-    return Segmentation(grid, zones, supports, *_instances(labels, beyond, first_flat, grid, zones))
-
-
-def with_masks(
-    frame: Frame,
-    hint: SupportHint | None,
-    ignore: NDArray[np.bool_] | None,
-    masks: NDArray[np.integer],
-) -> tuple[Segmentation, list[int]]:
-    """Like `segment`, but with another detector's objects; and each instance's value in `masks`."""
-    if masks.shape != frame.depth.shape:
-        raise BadMessage(f"the masks have shape {masks.shape}, but depth has {frame.depth.shape}")
-    grid = sample(frame, ignore)
-    supports = find_supports(grid, hint)
-    zones = classify(grid, supports)
-    (height, width), stride = grid.nearness.shape, grid.stride
-    values = masks[stride // 2 :: stride, stride // 2 :: stride][:height, :width]
-    labels, origins = np.zeros((height, width), np.int32), []
-    for value in np.unique(values[values > 0]).tolist():
-        # Masks spill over their outlines, so only a flat object keeps cells of the surface.
-        raised, bare = ((values == value) & (zones.zone == zone) for zone in (RAISED, SURFACE))
-        own = raised if raised.sum() > bare.sum() else raised | bare
-        if own.sum() >= _FEWEST_CELLS:
-            origins.append(value)
-            labels[own] = len(origins)
-    cells = np.ascontiguousarray(np.argwhere(labels), np.int32)
-    traced = o.trace(labels, len(origins), cells, grid.nearness, zones.zone, grid.camera.fx)
-    instances = _instances(labels, traced.beyond, len(origins) + 1, grid, zones)
-    return Segmentation(grid, zones, supports, *instances), origins
+    return Segmentation(
+        grid, zones, supports, *collect_instances(labels, beyond, first_flat, grid, zones)
+    )
 
 
 def _raised_objects(
@@ -190,9 +162,10 @@ def _add_flat(
     return np.concatenate([beyond, traced.beyond[-1:]])
 
 
-def _instances(
+def collect_instances(
     labels: Indices, beyond: Indices, first_flat: int, grid: Grid, zones: Zones
 ) -> tuple[Indices, tuple[Instance, ...]]:
+    """The labels without gaps, and their instances, given `Outlines.beyond` for each label."""
     starts, cells, points, colors = _gather(
         labels, len(beyond), grid.nearness, grid.color, *grid.rays
     )

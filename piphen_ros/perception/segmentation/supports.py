@@ -16,6 +16,8 @@ from piphen_ros.scene.pose import Array
 MAX_HEIGHT = 0.5
 """What rises further above its support is furniture, a wall or a person [m]."""
 _MIN_PROBES = 30
+_TILE, _GLIMPSE = 0.04, 0.12
+"""Depth over this much of a plane shows that it does reflect, if too far to fit [m, m^2]."""
 _ATTEMPTS = 5
 _ROUGHLY_LEVEL, _LEVEL = math.cos(math.radians(14)), math.cos(math.radians(9))
 _HINT_ERROR, _DROP_SLACK = 0.03, 0.045
@@ -102,7 +104,7 @@ def find_supports(grid: Grid, hint: SupportHint | None) -> tuple[Support, ...]:
     planes = [c for c in found if not any(_repeats(c, other) for other in found if other is not c)]
     planes.sort(key=lambda candidate: -candidate.support.drop)
     if hint and hint.drops:
-        return tuple(plane.support for plane in planes) or _unseen(hint)
+        return tuple(plane.support for plane in planes) or _unseen(grid, hint)
     return _without_object_tops(planes)
 
 
@@ -149,13 +151,17 @@ def _repeats(candidate: _Candidate, other: _Candidate) -> bool:
     return (ratio > 2 and apart < 0.025) or (ratio > 6 and apart < _LOW_SHELF)
 
 
-def _unseen(hint: SupportHint) -> tuple[Support, ...]:
+def _unseen(grid: Grid, hint: SupportHint) -> tuple[Support, ...]:
     """The highest hinted surface below the camera, taken on trust.
 
     It returns no depth that could pass for an object, so it is put as low as the hint allows.
     """
     drop = min((drop + _HINT_ERROR for drop in hint.drops if drop > 0.02), default=None)
     if drop is None:
+        return ()
+    seen = grid.points[::2, ::2][grid.nearness[::2, ::2] > 0] @ _level_axes(hint.up).T
+    level = seen[np.abs(seen[:, 2] + drop - _HINT_ERROR) < 0.015, :2]
+    if len(np.unique((level // _TILE) @ (1, 1j))) * _TILE**2 > _GLIMPSE:
         return ()
     measured = np.concatenate([-hint.up / drop, np.zeros(3)])
     return (Support(hint.up, drop, np.empty((0, 3)), 0.003, measured),)
