@@ -65,7 +65,9 @@ def test_an_object_goes_when_another_stands_in_its_place():
 def test_noise_averages_out_and_motion_gives_a_velocity():
     watcher, rng = Watcher(), np.random.default_rng(0)
     for noise in rng.normal(0, 0.004, (20, 2)):
-        (cup,) = watcher.see(thing("red cup", *(noise + (0.5, 0.1))), frames=1).values() or [CUP]
+        (cup,) = watcher.see(thing("red cup", *np.add(noise, (0.5, 0.1))), frames=1).values() or [
+            CUP
+        ]
     assert cup.distance(CUP.position) < 0.005
     assert not any(cup.velocity)
     for step in range(1, 8):

@@ -16,7 +16,7 @@ from piphen_ros.scene.pose import Array
 MAX_HEIGHT = 0.5
 """What rises further above its support is furniture, a wall or a person [m]."""
 _MIN_PROBES = 30
-_TILE, _GLIMPSE = 0.04, 0.12
+_TILE, _GLIMPSE = 0.04, 0.18
 """Depth over this much of a plane shows that it does reflect, if too far to fit [m, m^2]."""
 _ATTEMPTS = 5
 _ROUGHLY_LEVEL, _LEVEL = math.cos(math.radians(14)), math.cos(math.radians(9))

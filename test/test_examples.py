@@ -1,0 +1,16 @@
+import runpy
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+EXPECTED = {
+    "move_a_cup.py": "placed the red cup within",
+    "own_detector.py": "red plate, 17 cm long",
+}
+
+
+@pytest.mark.parametrize("example", sorted(path.name for path in EXAMPLES.glob("*.py")))
+def test_the_example_does_what_it_says(example, capsys):
+    runpy.run_path(str(EXAMPLES / example))
+    assert EXPECTED[example] in capsys.readouterr().out
