@@ -29,7 +29,7 @@ class RedThings:
         return from_masks(frame, hint, ignore, masks)
 
 
-stage = Stage(demo_fleet(robots=1))
+stage = Stage(demo_fleet(robots=1, seed=0))
 for item in perceive(RedThings(), stage.simulator.capture("robot1")).objects:
     print(f"{item.name}, {100 * item.size[0]:.0f} cm long")
 stage.close()

@@ -48,10 +48,12 @@ def navigate(x, y, yaw, **fields):
 
 
 class Rig:
-    def __init__(self, fleet, latch=None):
-        self.robots = {n: Cerebellum(fleet, n, lambda *_: Future(), latch) for n in fleet.robots}
+    def __init__(self, fleet, latch=None, odometry=None, only=None):
+        self.robots = {
+            n: Cerebellum(fleet, n, lambda *_: Future(), latch) for n in only or fleet.robots
+        }
         self.joints = {name: config.model.rest_pose() for name, config in fleet.robots.items()}
-        self.odom = dict.fromkeys(fleet.robots, Pose2())
+        self.odom = dict.fromkeys(fleet.robots, odometry or Pose2())
         self.commands = {}
         self.steps, self.sensing, self.closest = 0, True, math.inf
         self.run(0.2)
@@ -63,7 +65,7 @@ class Rig:
     def step(self):
         for name, cerebellum in self.robots.items():
             if self.sensing:
-                loads = dict.fromkeys(self.joints[name], 1.0)
+                loads = dict.fromkeys(self.joints[name], 0.0)
                 cerebellum.feel(JointReading(self.time, self.joints[name], loads))
                 cerebellum.roll(Odometry(self.time, self.odom[name]))
             self.commands[name] = command = cerebellum.step(self.time)

@@ -6,7 +6,7 @@ import pytest
 EXAMPLES = Path(__file__).parents[1] / "examples"
 EXPECTED = {
     "move_a_cup.py": "placed the red cup within",
-    "own_detector.py": "red plate, 17 cm long",
+    "own_detector.py": "red cutlery, 15 cm long",
 }
 
 

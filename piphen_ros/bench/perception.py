@@ -57,6 +57,7 @@ class PerceptionSummary(BaseModel):
     shelf_objects: int
     shelf_tracks_per_object: dict[int, int]
     shelf_spurious: int
+    simulated_found: float
     simulated_sightings: int
     simulated_error_cm: float
     worst_simulated_error_cm: float
@@ -82,7 +83,8 @@ def bench_perception(data: Path, seeds: Sequence[int], repeats: int) -> Percepti
     views = list(read_apc_shelf(data / "apc_shelf"))
     fused = fuse_views(views, read_apc_bin(data / "apc_shelf"))
     owners = _owners(fused, views)
-    errors = [100 * error for seed in seeds for error in simulated_errors(seed)]
+    surveys = [simulated_errors(seed) for seed in seeds]
+    errors = [100 * error for survey, _ in surveys for error in survey]
     return PerceptionSummary(
         frames=len(ours),
         ours=_method(ours),
@@ -92,25 +94,29 @@ def bench_perception(data: Path, seeds: Sequence[int], repeats: int) -> Percepti
         shelf_objects=len(fused),
         shelf_tracks_per_object={label: owners.count(label) for label in _labels(views)},
         shelf_spurious=owners.count(0),
+        simulated_found=fmean(found for _, found in surveys),
         simulated_sightings=len(errors),
         simulated_error_cm=fmean(errors),
         worst_simulated_error_cm=max(errors),
     )
 
 
-def fuse_views(views: Iterable[Sample], shelf: Surface) -> list[SceneObject]:
-    """Posed views through the robots' own tracker, which is told of the shelf as a robot is."""
+def fuse_views(views: Iterable[Sample], shelf: Surface, dwell: int = 5) -> list[SceneObject]:
+    """Posed views through the robots' own tracker, which is told of the shelf as a robot is.
+
+    Like a robot's camera, it dwells on each view for several frames.
+    """
     tracker = Tracker("camera", ConstantVelocity())
     trusted = partial(stands_in, Room((shelf,), shelf.footprint))
     for number, view in enumerate(views):
-        frame = replace(view.frame, stamp=number / 5)
-        percept = perceive(GeometricDetector(), frame, view.camera_in_world, [shelf.height])
-        tracker.update(percept.sighting(), Pose2(), 0.005, trusted)
+        percept = perceive(GeometricDetector(), view.frame, view.camera_in_world, [shelf.height])
+        for frame in range(number * dwell, (number + 1) * dwell):
+            tracker.update(replace(percept.sighting(), stamp=frame / 5), Pose2(), 0.005, trusted)
     return tracker.objects
 
 
-def simulated_errors(seed: int) -> list[float]:
-    """How far in the map a robot's objects are from the truth, at working distance [m]."""
+def simulated_errors(seed: int) -> tuple[list[float], float]:
+    """Drive round a table: errors in the map at working distance [m], and the share found."""
     errors = []
     with Lockstep(demo_fleet(1, seed)) as fleet:
         robot = fleet.robots["robot1"].robot
@@ -126,7 +132,11 @@ def simulated_errors(seed: int) -> list[float]:
                     if item.last_seen == robot.frame_stamp
                     and item.distance(robot.pose) < WORKING_DISTANCE
                 ]
-    return errors
+        known = robot.tracker.objects
+        found = [
+            any(o.name == t.name and o.distance(t.position) < 0.02 for o in known) for t in truth
+        ]
+    return errors, fmean(found)
 
 
 def _method(scores: Sequence[Score]) -> Method:

@@ -1,7 +1,7 @@
 """The work that is left of a task, kept true to the world as the robots see it."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
@@ -14,6 +14,7 @@ from piphen_ros.planning.task import Task
 from piphen_ros.scene.graph import GRAPH_PERIOD
 from piphen_ros.scene.objects import SceneObject
 from piphen_ros.scene.pose import Vec2
+from piphen_ros.scene.skills import Code, SkillFailed
 
 MAX_FAILURES = 3
 MAX_MOVES = 6
@@ -49,7 +50,7 @@ class Agenda:
         self._queues: dict[str, list[Move]] | None = None
         self._able: list[str] = []
         self._worked = dict.fromkeys(team.fleet.robots, 0.0)
-        self._failures: Counter[str] = Counter()
+        self._failures: defaultdict[str, list[str]] = defaultdict(list)
         self._moves: Counter[str] = Counter()
         self._stuck: dict[str, str] = {}
 
@@ -68,8 +69,8 @@ class Agenda:
     def update(self) -> None:
         """Bring the plan, and then the robots' queues, one step nearer to being current."""
         team = self._team
-        for robot, graph in team.graphs.items():
-            self._worked[robot] += GRAPH_PERIOD * bool(graph.intent.skill)
+        for robot in self._worked:
+            self._worked[robot] += GRAPH_PERIOD * team.working(robot)
         if self._planning:
             if not self._planning.done():
                 return
@@ -89,11 +90,13 @@ class Agenda:
             self._able, self._queues, self._allocating = able, None, None
         if self._queues is None and able:
             robots = {robot: self._availability(robot) for robot in able}
+            failed = {(robot, id_) for id_, names in self._failures.items() for robot in names}
             self._allocating = self._allocating or team.link.think(
-                partial(allocate, list(self._open), robots, self._stand, team.floor)
+                partial(allocate, list(self._open), robots, self._stand, team.floor, failed)
             )
             if self._allocating.done():
                 self._queues, self._allocating = self._allocating.result(), None
+                self._give_up_unassigned(self._queues)
 
     def next_move(self, robot: str) -> Move | None:
         """The head of a robot's queue, if it can begin now."""
@@ -135,15 +138,27 @@ class Agenda:
         resting = self._team.world.resting
         return [o for o in resting if o.id != job.item.id and clash(o, job.target, 0.003)]
 
-    def finish(self, robot: str, failure: str = "") -> None:
+    def finish(self, robot: str, failure: SkillFailed | None = None) -> None:
         """End a robot's job. An object that keeps failing, or will not stay put, is given up."""
         item = self.jobs.pop(robot).item
-        self._failures[item.id] += bool(failure)
-        if self._failures[item.id] >= MAX_FAILURES or self._moves[item.id] >= MAX_MOVES:
-            self._stuck[item.id] = failure or f"not in place after {MAX_MOVES} moves"
+        failures = self._failures[item.id]
+        if failure:
+            failures.append(robot)
+            if len(failures) >= MAX_FAILURES or failure.code is Code.UNSTABLE:
+                self._stuck.setdefault(item.id, str(failure))
+        if self._moves[item.id] >= MAX_MOVES:
+            self._stuck.setdefault(item.id, f"not in place after {MAX_MOVES} moves")
         if failure or item.id in self._stuck:
             self._expected = None
         self._queues = self._allocating = None
+
+    def _give_up_unassigned(self, queues: dict[str, list[Move]]) -> None:
+        """Pass over the first move that none of the robots can make, if all of them are there."""
+        assigned = {move for queue in queues.values() for move in queue}
+        left = next((move for move in self._open if move not in assigned), None)
+        if left and len(queues) == len(self._team.fleet.robots):
+            self._stuck[left.item.id] = "no robot has a way from it to its goal"
+            self._expected = None
 
     def _projected(self) -> dict[str, SceneObject]:
         """The world as it will be when the jobs under way are done."""
@@ -161,7 +176,7 @@ class Agenda:
         return station.space[:2] if station else None
 
     def _availability(self, robot: str) -> Availability:
-        here = self._team.graphs[robot].robots[0].pose[:2]
+        here = self._team.pose(robot)[:2]
         job = self.jobs.get(robot)
         if job is None:
             return Availability(here, 0.0, self._worked[robot])

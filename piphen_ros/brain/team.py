@@ -11,6 +11,7 @@ from piphen_ros.control.stations import Station, station_for
 from piphen_ros.fleet.config import Fleet
 from piphen_ros.scene.graph import SemanticGraph
 from piphen_ros.scene.objects import SceneObject
+from piphen_ros.scene.pose import Pose2
 from piphen_ros.scene.skills import SkillRequest, SkillResult
 
 T = TypeVar("T")
@@ -58,6 +59,15 @@ class Team:
         if robot not in self.graphs or self.now - self.heard_at[robot] > ROBOT_SILENCE:
             return "silent"
         return self.graphs[robot].robots[0].fault
+
+    def pose(self, robot: str) -> Pose2:
+        """Where a robot last said it was, or else where it was parked."""
+        graph = self.graphs.get(robot)
+        return graph.robots[0].pose if graph else self.fleet.robots[robot].start.pose
+
+    def working(self, robot: str) -> bool:
+        """Whether a robot is running a skill."""
+        return not self.trouble(robot) and bool(self.graphs[robot].intent.skill)
 
     def held_by(self, robot: str) -> SceneObject | None:
         """What a robot holds, with its fleet-wide id."""

@@ -10,7 +10,7 @@ from piphen_ros.brain.agenda import Agenda, Job
 from piphen_ros.brain.team import Team
 from piphen_ros.brain.traffic import Traffic, space_at
 from piphen_ros.planning.allocation import PLACE_SECONDS, SPEED
-from piphen_ros.planning.survey import Viewpoint
+from piphen_ros.planning.survey import Survey
 from piphen_ros.scene.footprint import Footprint
 from piphen_ros.scene.objects import SceneObject
 from piphen_ros.scene.pose import Pose2
@@ -20,6 +20,8 @@ T = TypeVar("T")
 Script: TypeAlias = Generator[None, None, T]
 """Yields once for each of the brain's steps."""
 SPACE_PATIENCE = 90.0
+_STANDSTILL = 3.0
+"""When no robot has stirred for this long, waiting on will free no space [s]."""
 _PLACE_TRIES = 3
 
 
@@ -32,10 +34,10 @@ class Worker:
     """
 
     def __init__(
-        self, name: str, team: Team, agenda: Agenda, traffic: Traffic, views: list[Viewpoint]
+        self, name: str, team: Team, agenda: Agenda, traffic: Traffic, survey: Survey
     ) -> None:
         self._name, self._team, self._agenda = name, team, agenda
-        self._traffic, self._views = traffic, views
+        self._traffic, self._survey = traffic, survey
         self._base = team.fleet.robots[name].model.base
         self._arm, self._tries = "", 0
         self._failed_at: SceneObject | None = None
@@ -43,22 +45,21 @@ class Worker:
 
     @property
     def _pose(self) -> Pose2:
-        return self._team.graphs[self._name].robots[0].pose
+        return self._team.pose(self._name)
 
     def work(self) -> Script[None]:
         """Run until dropped. A failure ends one job, and the agenda decides what follows."""
         name, agenda = self._name, self._agenda
         while True:
             self.activity, self.looking = "", False
-            if name in self._team.graphs:
-                self._traffic.stand(name)
+            self._traffic.stand(name)
             try:
                 if self._team.trouble(name):
                     yield
                 elif held := self._team.held_by(name):
                     yield from self._put_down(held)
-                elif self._views:
-                    yield from self._survey()
+                elif self._survey.pending:
+                    yield from self._look_around()
                 elif job := agenda.take(name):
                     yield from self._carry(job)
                 elif self._traffic.in_the_way(name):
@@ -67,26 +68,32 @@ class Worker:
                     yield
             except SkillFailed as failure:
                 if name in agenda.jobs:
-                    agenda.finish(name, str(failure))
+                    agenda.finish(name, failure)
                 yield
 
-    def _survey(self) -> Script[None]:
+    def _look_around(self) -> Script[None]:
         """Take the nearest viewpoint, unless an idle teammate is nearer to it."""
-        view = min(self._views, key=lambda view: math.dist(view.edge[:2], self._pose[:2]))
-        able = [r for r in self._team.graphs if not self._team.trouble(r)]
-        poses = [self._team.graphs[robot].robots[0].pose for robot in able]
-        nearest = min(poses, key=lambda pose: math.dist(view.edge[:2], pose[:2]))
-        if nearest is not self._pose:
+        team, pending = self._team, self._survey.pending
+        view = min(pending, key=lambda view: math.dist(view.edge[:2], self._pose[:2]))
+        able = (robot for robot in team.fleet.robots if not team.trouble(robot))
+        if self._name != min(
+            able, key=lambda robot: math.dist(view.edge[:2], team.pose(robot)[:2])
+        ):
             yield  # One step's head start is all that the nearer robot needs.
-            if view not in self._views:
+            if view not in pending:
                 return
-        self._views.remove(view)
+        pending.remove(view)
         self.activity, self.looking = "look around", True
-        pose = view.pose(self._base)
-        yield from self._reserve(space_at(self._base, pose))
-        yield from self._run(_navigation(pose))
-        for point in view.points:
-            yield from self._run(SkillRequest("look", point))
+        pose, seen = view.pose(self._base), False
+        try:
+            if math.isfinite(team.floor.distances([self._pose[:2], pose[:2]])[0, 1]):
+                yield from self._reserve(space_at(self._base, pose))
+                yield from self._run(_navigation(pose))
+                for point in view.points:
+                    yield from self._run(SkillRequest("look", point))
+                seen = True
+        finally:
+            self._survey.report(view, seen=seen)
 
     def _carry(self, job: Job) -> Script[None]:
         item, stations = job.item, self._team.stations(self._name, job.item)
@@ -135,7 +142,9 @@ class Worker:
         """Go and park, unless work turns up first."""
         if pose := self._traffic.step_aside(self._name, self._base, self._pose):
             outcome = self._send(_navigation(pose))
-            while not (outcome.done() or self._views or self._agenda.next_move(self._name)):
+            while not (
+                outcome.done() or self._survey.pending or self._agenda.next_move(self._name)
+            ):
                 self._check_health()
                 yield
         yield
@@ -143,10 +152,13 @@ class Worker:
     def _reserve(self, space: Footprint, ready: Callable[[], bool] = lambda: True) -> Script[None]:
         """Wait for a space. Meanwhile go and stand near it, where nobody is held up."""
         name, traffic = self._name, self._traffic
-        deadline, moved = self._team.now + SPACE_PATIENCE, False
+        team, moved = self._team, False
+        began = stirred = team.now
         while not (ready() and traffic.reserve(name, space)):
             self._check_health()
-            if self._team.now > deadline:
+            if any(map(team.working, team.fleet.robots)):
+                stirred = team.now
+            if team.now > min(began + SPACE_PATIENCE, stirred + _STANDSTILL):
                 raise SkillFailed(Code.BLOCKED, "a teammate is standing in the way")
             if not moved or traffic.in_the_way(name):
                 moved = True

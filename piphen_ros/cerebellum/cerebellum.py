@@ -13,6 +13,7 @@ from piphen_ros.control.teammate import Teammate
 from piphen_ros.fleet.config import Fleet
 from piphen_ros.perception.localiser import Localiser
 from piphen_ros.perception.tracker import Tracker
+from piphen_ros.robot.description import SERVO
 from piphen_ros.scene import plugins
 from piphen_ros.scene.graph import EMERGENCY_STOP, RobotState, SemanticGraph, Waypoint
 from piphen_ros.scene.objects import SceneObject, relate, stands_in
@@ -23,9 +24,7 @@ from piphen_ros.scene.skills import Code, SkillRequest, SkillResult
 BRAIN_SILENCE = 0.4
 """A supervised skill ends when the brain has been silent for this long [s]."""
 LOCALISER_SILENCE = 2.0
-_SLACK_LOAD = 0.25
-"""Below this gripper load there is nothing between the fingers [N m]."""
-_HAND_RADIUS = 0.05
+_HAND_RADIUS, _HAND_LENGTH = 0.05, 0.15
 _LIMBS = [2, 3, 5]
 """The elbow, wrist and tool: what is detected this close to one is an arm or is being handled."""
 
@@ -56,6 +55,9 @@ class Cerebellum:
         self.localiser = Localiser(fleet.room, fleet.markers, None if self._external else start)
         self.guard = Guard()
         self._models = {other: c.model for other, c in fleet.robots.items() if other != name}
+        for other, model in self._models.items():  # Until it speaks, it is where it was parked.
+            parked = RobotState(other, fleet.robots[other].start.pose)
+            self.robot.teammates[other] = Teammate(model, SemanticGraph(other, 0, (parked,)), NEVER)
         self.runner = SkillRunner(self.robot)
         self._wanted: dict[str, float] = {}
         self._brain_heard = self._located = self._last_gripped = NEVER
@@ -64,7 +66,11 @@ class Cerebellum:
         """Take in the servos' state, which must name every joint of the model."""
         self.robot.joints = joints
         if not self.robot.targets:
-            self.robot.targets = {name: joints.positions[name] for name in self.robot.model.joints}
+            # Targets that keep up the present loads: the arm does not drop, nor the jaw let go.
+            self.robot.targets = {
+                name: joints.positions[name] + joints.efforts[name] / SERVO.stiffness
+                for name in self.robot.model.joints
+            }
 
     def roll(self, odometry: Odometry) -> None:
         """Take in the wheels' account."""
@@ -96,7 +102,10 @@ class Cerebellum:
         ]
 
         def trusted(item: SceneObject) -> bool:
-            handled = any(item.footprint.distance(x, y) < _HAND_RADIUS for x, y, _ in hands)
+            handled = any(
+                z < item.top + _HAND_LENGTH and item.footprint.distance(x, y) < _HAND_RADIUS
+                for x, y, z in hands
+            )
             return not handled and stands_in(robot.room, item)
 
         robot.tracker.update(sighting, pose, self.localiser.sigma, trusted)
@@ -174,6 +183,8 @@ class Cerebellum:
             return EMERGENCY_STOP
         if self._external and self.robot.now - self._located > LOCALISER_SILENCE:
             return "map -> odom is silent"
+        if self.localiser.lost:
+            return "not localised; face it to a table, or restart its driver at `start`"
         return self.guard.fault(self.robot)
 
     def _gaze(self) -> dict[str, float]:
@@ -189,7 +200,7 @@ class Cerebellum:
         """The gripper's load says whether the object is still there."""
         robot = self.robot
         grip = robot.grip
-        if grip is None or abs(robot.joints.efforts[grip.arm.gripper]) > _SLACK_LOAD:
+        if grip is None or robot.loaded(grip.arm):
             self._last_gripped = robot.now
         elif robot.now - self._last_gripped > 0.2:
             robot.grip = None

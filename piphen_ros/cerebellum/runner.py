@@ -88,4 +88,8 @@ class SkillRunner:
         # The token and step stay, so that a partner that is a moment behind still sees them.
         robot.intent = replace(robot.intent, skill="", target="", phase="")
         robot.course, robot.careful = robot.course[:0], False
+        try:
+            run.motion.close()  # Its `finally` clauses may have to note what state it leaves.
+        except Exception:  # noqa: BLE001 (a plugin may raise anything)
+            _LOG.exception("skill %r crashed while ending", run.request.skill)
         run.outcome.set_result(SkillResult(code, message))

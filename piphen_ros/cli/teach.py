@@ -39,10 +39,7 @@ def teach(
         typer.echo(f"Taking {views} views from {robot}, 3 s apart. Turn the object after each.")
         frames = snapshots(robot, fleet, views, seconds=3.0)
 
-    def report(frame: str, usable: bool) -> None:
-        typer.echo(f"{frame}: {'taken' if usable else 'skipped; no single object in the middle'}")
-
-    kept = spread(lesson_views(frames, finder, report), views)
+    kept = spread(lesson_views(frames, finder, typer.echo), views)
     if not kept:
         raise PiphenError("no view was usable; stand the object alone in the middle of the picture")
     typer.echo(f"Learned {name!r} from {len(kept)} views: {store.teach(name, kept, objects)}")

@@ -30,6 +30,8 @@ Ask: TypeAlias = Callable[[str, str], Future[str]]
 
 HOLD = Command()
 NEVER = -1e9
+_SLACK_LOAD = 0.25
+"""Below this gripper load there is nothing between the fingers [N m]."""
 
 
 class Controller(Protocol):
@@ -97,6 +99,10 @@ class Situation:
     def tool(self, arm: Arm) -> Array:
         """An arm's tool in the map, by the encoders, shape (4, 4)."""
         return self.pose.matrix() @ arm.tip(arm.angles(self.joints.positions))
+
+    def loaded(self, arm: Arm) -> bool:
+        """Whether an arm's gripper is pressing on something."""
+        return abs(self.joints.efforts[arm.gripper]) > _SLACK_LOAD
 
     def begin(self, phase: str) -> None:
         """Tell teammates and the caller which stage the skill has reached."""

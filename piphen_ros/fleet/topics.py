@@ -80,6 +80,7 @@ FLEET_TF = Topic("/tf", TF.type, TF.qos)
 FLEET_DIAGNOSTICS = Topic("/diagnostics", DIAGNOSTICS.type, DIAGNOSTICS.qos)
 
 RUN_SKILL = "/{robot}/run_skill"
+FEATURES = "/{robot}/features"
 RELEASE = "/{robot}/release"
 RUN_TASK = "/brain/run_task"
 MICROBRAIN = "/microbrains/{name}"

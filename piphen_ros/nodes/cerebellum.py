@@ -11,12 +11,14 @@ from std_msgs.msg import Bool
 from std_srvs.srv import Trigger
 
 from piphen.action import RunSkill
+from piphen.srv import GetFeatures
 from piphen_ros.cerebellum.cerebellum import Cerebellum
 from piphen_ros.cerebellum.latch import Latch
 from piphen_ros.fleet import topics
 from piphen_ros.fleet.processes import SINGLE_THREADED, Process
 from piphen_ros.nodes import actions, children, runtime, wiring
 from piphen_ros.nodes.convert.goals import decode_request, encode_skill_result
+from piphen_ros.nodes.convert.objects import encode_features
 from piphen_ros.nodes.microbrain_client import MicroBrainClient
 from piphen_ros.nodes.robot_loop import RobotLoop
 from piphen_ros.scene import plugins
@@ -53,6 +55,8 @@ class CerebellumNode(LifecycleNode):
         )
         wiring.subscription(self, topics.ESTOP, "", self._on_estop)
         self.create_service(Trigger, topics.RELEASE.format(robot=self._robot), self._on_release)
+        features = topics.FEATURES.format(robot=self._robot)
+        self.create_service(GetFeatures, features, self._on_features)
         self._diagnostics = wiring.publisher(self, topics.DIAGNOSTICS, self._robot)
         self.create_timer(CONTROL_PERIOD, self._control)
         self.create_timer(GRAPH_PERIOD, self._share)
@@ -172,6 +176,13 @@ class CerebellumNode(LifecycleNode):
             response.message = f"still stopped: {error}"
         else:
             response.success, response.message = True, "released"
+        return response
+
+    def _on_features(
+        self, request: GetFeatures.Request, response: GetFeatures.Response
+    ) -> GetFeatures.Response:
+        if core := self._loop.core:
+            response.features = encode_features(core.robot.tracker.features(request.id))
         return response
 
     def _warn_of_latch(self) -> None:

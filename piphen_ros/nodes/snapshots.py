@@ -18,6 +18,8 @@ def snapshots(
     robot: str, fleet: Path | None, count: int, seconds: float
 ) -> Iterator[tuple[str, Frame]]:
     """`count` named frames, `seconds` apart. A fleet file may name the camera's topics."""
+    if not (robot.isascii() and robot.isidentifier()):
+        raise PiphenError(f"{robot!r} is no robot's name; give it as the fleet file does")
     settings = Fleet.load(fleet).robot(robot).camera_topics if fleet else CameraTopics()
     inputs = settings.resolve(masks=False)
     feed = CameraFeed(*(topic.of(robot) for topic in inputs))
@@ -30,6 +32,7 @@ def snapshots(
         frames.extend(filter(None, [feed.take(time.monotonic())]))
         return bool(frames)
 
+    feed.fault(time.monotonic())  # Silence is counted from the first call.
     with Client() as client:
         for topic in inputs:
             wiring.subscription(client.node, topic, robot, partial(add, topic.of(robot)))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from piphen_ros.scene.footprint import signed_distances
-from piphen_ros.scene.matching import alike
+from piphen_ros.scene.matching import alike, same_place
 from piphen_ros.scene.objects import UNKNOWN, SceneObject
 from piphen_ros.scene.pose import Pose2
 from piphen_ros.scene.signals import RELIEF_CELL, RELIEF_SIDE, UNSEEN, Sighting
@@ -30,6 +30,8 @@ def gone(
 def _bare(item: SceneObject, sighting: Sighting) -> bool:
     """Whether most of an object's place in base_link was seen, with nothing up to its middle."""
     outline = item.footprint
+    if any(same_place(item, other) for other in sighting.objects):
+        return False  # It was detected, though not well enough to be believed.
     slack = 0.005 + 0.008 * (outline.x**2 + outline.y**2)
     ceiling = max(1000 * (item.position[2] - sighting.surface_height), _NOISE)
     row, column = (int(axis / RELIEF_CELL + RELIEF_SIDE / 2) for axis in (outline.y, outline.x))
@@ -50,7 +52,8 @@ def _bare(item: SceneObject, sighting: Sighting) -> bool:
 
 def _displaces(seen: SceneObject, item: SceneObject) -> bool:
     """Whether the two cannot both be there."""
-    if not seen.whole or seen.label == UNKNOWN or seen.distance(item.position) > seen.size[0]:
+    sure = seen.whole and (seen.label != UNKNOWN or seen.confidence == 1)
+    if not sure or seen.distance(item.position) > seen.size[0]:
         return False
     covered = seen.footprint.distance(*item.position[:2]) < 0 < item.top - seen.bottom
     return covered and not (seen.carries(item) or item.carries(seen) or item.could_hold(seen))

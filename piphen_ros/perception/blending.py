@@ -1,16 +1,17 @@
 """Updating one track with one detection."""
 
 import math
-from collections.abc import Sequence
+from collections import deque
 from dataclasses import replace
 
 import numpy as np
 
 from piphen_ros.scene.objects import UNKNOWN, SceneObject
-from piphen_ros.scene.pose import vec3, wrap
+from piphen_ros.scene.pose import Vec3, vec3, wrap
 
 _CREEP = 0.008
 """Between two sightings a resting object, or the map under it, may shift this far [m]."""
+_NEW_ANGLE = 0.03
 _AT_REST = 0.04
 """Slower than this, motion cannot be told from noise [m/s]."""
 
@@ -22,12 +23,7 @@ def blend(track: SceneObject, seen: SceneObject, stamp: float, sigma: float) -> 
     elif not seen.whole:
         shape = track  # A part of it only shows that it is still there.
     else:
-        if seen.confidence < 1 and seen.top < track.top:  # Its top may be what is cut off.
-            seen = replace(seen, size=(*seen.size[:2], track.size[2]), cavity=track.cavity)
-            seen = seen.resting_at(*seen.position[:2], track.bottom, seen.yaw)
-        if seen.label == UNKNOWN != track.label and math.dist(seen.size, track.size) > 0.02:
-            return track  # A fragment of a known object says nothing new.
-        shape = _filtered(track, seen, stamp - track.last_seen, sigma)
+        shape = _filtered(track, _completed(track, seen), stamp - track.last_seen, sigma)
     label = track.label if seen.label == UNKNOWN else seen.label
     confidence = min(
         0.99, track.confidence + (1 - track.confidence) * (0.5 if seen.whole else 0.17)
@@ -35,11 +31,37 @@ def blend(track: SceneObject, seen: SceneObject, stamp: float, sigma: float) -> 
     return replace(shape, id=track.id, label=label, confidence=confidence, last_seen=stamp)
 
 
-def typical(glimpses: Sequence[SceneObject]) -> SceneObject:
-    """Of several partial views, the one most like the rest: no fragment and no merger."""
-    rows = np.array([(*item.position, *item.upright_size, *item.rgb) for item in glimpses])
-    rows *= (1, 1, 1, 0.5, 0.5, 0.5, 0.2, 0.2, 0.2)
-    return glimpses[int(np.abs(rows[:, None] - rows).sum((1, 2)).argmin())]
+def contradicts(track: SceneObject, seen: SceneObject) -> bool:
+    """Whether a nameless detection has another size than its named track: mostly, a fragment."""
+    unnamed = track.whole and seen.whole and seen.label == UNKNOWN != track.label
+    return unnamed and math.dist(_completed(track, seen).size, track.size) > 0.02
+
+
+class Glimpses:
+    """The partial views of one object, one for each place that it was seen from."""
+
+    def __init__(self, first: SceneObject, camera: Vec3) -> None:
+        self._views = deque([(first, camera)], maxlen=15)
+
+    def add(self, seen: SceneObject, camera: Vec3) -> bool:
+        """Record a view, and say whether it is from a new place."""
+        new = math.dist(camera, self._views[-1][1]) > _NEW_ANGLE
+        self._views.append((seen, camera if new else self._views.pop()[1]))
+        return new
+
+    def typical(self) -> SceneObject:
+        """The view most like the rest: no fragment and no merger."""
+        rows = np.array([(*o.position, *o.upright_size, *o.rgb) for o, _ in self._views])
+        rows *= (1, 1, 1, 0.5, 0.5, 0.5, 0.2, 0.2, 0.2)
+        return self._views[int(np.abs(rows[:, None] - rows).sum((1, 2)).argmin())][0]
+
+
+def _completed(track: SceneObject, seen: SceneObject) -> SceneObject:
+    """If a detection is cut off and lower than its track, its top may be what is missing."""
+    if seen.confidence == 1 or seen.top >= track.top:
+        return seen
+    seen = replace(seen, size=(*seen.size[:2], track.size[2]), cavity=track.cavity)
+    return seen.resting_at(*seen.position[:2], track.bottom, seen.yaw)
 
 
 def _filtered(track: SceneObject, seen: SceneObject, elapsed: float, sigma: float) -> SceneObject:

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from piphen_ros.perception.naming.features import shape_feature
 from piphen_ros.perception.naming.namer import Description
 from piphen_ros.perception.pipeline import Percept
 from piphen_ros.scene.graph import SemanticGraph
@@ -35,7 +36,8 @@ def export(
     ]
     for entry, description in zip(objects, descriptions, strict=False):
         entry["appearance"] = description.appearance.astype(float).round(4).tolist()
-        entry["shape"] = description.shape.astype(float).round(4).tolist()
+    for index, entry in enumerate(objects):
+        entry["shape"] = shape_feature(percept.view(index).points).astype(float).round(4).tolist()
     document = {
         "version": 1,
         "stamp": graph.stamp,

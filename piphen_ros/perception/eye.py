@@ -47,7 +47,4 @@ class Eye:
         percept = perceive(self._detector, frame, camera, self._heights, arms)
         markers = self._fiducials.find(frame, percept.camera)
         odometry = self._odometry.at(frame.stamp) or Pose2()
-        objects, appearances = self._recogniser.recognise(percept, odometry)
-        return replace(
-            percept.sighting(), objects=objects, markers=markers, appearances=appearances
-        )
+        return replace(self._recogniser.recognise(percept, odometry), markers=markers)

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from piphen_ros.perception.segmentation.kernel import Floats, kernel
 from piphen_ros.scene.pose import Array
@@ -38,8 +39,8 @@ def span(points: Array, x: float, y: float, z: float, strays: int) -> tuple[floa
 
 
 @kernel
-def circle(points: Array, low: float, high: float) -> tuple[float, float, float, float, float]:
-    """Kasa's circle through the points between two heights, seen from above.
+def circle(points: Array, chosen: NDArray[np.bool_]) -> tuple[float, float, float, float, float]:
+    """Kasa's circle through the chosen points, seen from above.
 
     Returns:
         Its centre's x and y, its radius, the points' spread about it, and the share of the turn
@@ -47,7 +48,7 @@ def circle(points: Array, low: float, high: float) -> tuple[float, float, float,
     """
     normal, target = np.eye(3) * 1e-9, np.zeros(3)
     for i in range(len(points)):
-        if low <= points[i, 2] <= high:
+        if chosen[i]:
             row = (2 * (points[i, 0] - points[0, 0]), 2 * (points[i, 1] - points[0, 1]), 1.0)
             for j in range(3):
                 target[j] += row[j] * (row[0] ** 2 + row[1] ** 2) / 4
@@ -60,7 +61,7 @@ def circle(points: Array, low: float, high: float) -> tuple[float, float, float,
     x, y = solution[0] + points[0, 0], solution[1] + points[0, 1]
     total, squares, seen = 0.0, 0.0, np.zeros(_SECTORS)
     for i in range(len(points)):
-        if low <= points[i, 2] <= high:
+        if chosen[i]:
             dx, dy = points[i, 0] - x, points[i, 1] - y
             total += math.sqrt(dx * dx + dy * dy)
             squares += dx * dx + dy * dy

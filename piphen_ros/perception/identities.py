@@ -5,19 +5,17 @@ from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-import numpy as np
-from numpy.typing import NDArray
-
 from piphen_ros.perception.naming.namer import SAME_OBJECT
 from piphen_ros.scene.graph import MAX_OBJECTS
 from piphen_ros.scene.matching import alike
 from piphen_ros.scene.objects import UNKNOWN, SceneObject
+from piphen_ros.scene.signals import Features
 
 
 @dataclass(eq=False)
 class _Record:
     born: float
-    appearance: NDArray[np.float32] | None = None
+    features: Features | None = None
 
 
 class Identities:
@@ -27,13 +25,17 @@ class Identities:
         self._records: dict[str, _Record] = {}
         self._lost: deque[tuple[SceneObject, _Record]] = deque(maxlen=30)
 
-    def note(self, track: SceneObject, appearance: NDArray[np.float32] | None) -> None:
-        """Record a sighting of a track, with its appearance if the image model has given one."""
+    def note(self, track: SceneObject, features: Features | None) -> None:
+        """Record a sighting of a track, with its features if it has been described."""
         record = self._records.pop(track.id, None) or _Record(track.last_seen)
-        record.appearance = record.appearance if appearance is None else appearance
+        record.features = features or record.features
         self._records[track.id] = record
         if len(self._records) > 2 * MAX_OBJECTS:
             del self._records[next(iter(self._records))]
+
+    def features(self, id_: str) -> Features | None:
+        """The latest features of a track."""
+        return self._records[id_].features if id_ in self._records else None
 
     def lose(self, track: SceneObject) -> None:
         """Record that a track's place was seen empty."""
@@ -54,8 +56,7 @@ class Identities:
             ]
             if len(heirs) == 1:
                 renames[heirs[0]] = lost.id
-                del self._records[heirs[0]]
-                self._records[lost.id] = old
+                self._records[lost.id] = self._records.pop(heirs[0])
                 self._lost.remove(entry)
         return renames
 
@@ -65,7 +66,7 @@ def _same_look(a: SceneObject, of_a: _Record, b: SceneObject, of_b: _Record) -> 
         return False
     if a.label == b.label != UNKNOWN:
         return True
-    first, second = of_a.appearance, of_b.appearance
-    if first is None or second is None or first.shape != second.shape:
+    if not (of_a.features and of_b.features):
         return False
-    return float(first @ second) >= SAME_OBJECT
+    first, second = of_a.features.appearance, of_b.features.appearance
+    return first.shape == second.shape and float(first @ second) >= SAME_OBJECT

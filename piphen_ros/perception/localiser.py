@@ -25,6 +25,7 @@ _SWAY = np.array([3e-4, 3e-4, 3e-3]) ** 2
 """Between any two frames, the head's gear play can turn the camera unmeasured."""
 _EDGE_POINTS_PER_ERROR = 12
 """Neighbouring edge points share their errors, so this many count as one measurement."""
+_AT_START = 0.1
 _OUTSIDE_SIGMA = 0.005
 _AGREED, _CONVINCING = 0.65, 0.85
 
@@ -48,10 +49,11 @@ class Localiser:
     Args:
         room: Gives the surfaces.
         markers: Where each printed marker is in the map.
-        start: Of base_link in the map, or None if an outside localiser sets `odom_in_map`.
+        start: Of base_link in the map when odometry reads zero; None with an outside localiser.
 
     Attributes:
         odom_in_map: The correction to odometry, published as map -> odom.
+        lost: The robot had already driven when this began, and no frame has placed it since.
     """
 
     def __init__(self, room: Room, markers: Mapping[int, Vec2], start: Pose2 | None) -> None:
@@ -60,6 +62,7 @@ class Localiser:
         self._covariance = np.diag(np.square(START_SIGMA if start else [_OUTSIDE_SIGMA] * 3))
         self._last_fix: Pose2 | None = None
         self.odom_in_map = start or Pose2()
+        self.lost = False
 
     @property
     def sigma(self) -> float:
@@ -67,10 +70,10 @@ class Localiser:
         return math.sqrt((self._covariance[0, 0] + self._covariance[1, 1]) / 2)
 
     def move(self, odometry: Odometry) -> None:
-        """Take in the wheels' account. The first one ties the odom frame to the start pose."""
+        """Take in the wheels' account."""
         if self._start and self._last_fix is None:
             self._last_fix = odometry.pose
-            self.odom_in_map = self._start @ odometry.pose.inverse()
+            self.lost = max(map(abs, odometry.pose)) > _AT_START
         self._history.add(odometry.stamp, odometry.pose)
 
     def correct(self, sighting: Sighting, known: Sequence[SceneObject]) -> Pose2 | None:
@@ -94,11 +97,13 @@ class Localiser:
             edges = sighting.edges if outlines and len(sighting.edges) >= 8 else np.empty((0, 3))
             clues = _Clues(edges, outlines, self._landmarks(pose, sighting, known))
             fit = _fit(pose, self._covariance, clues)
-            if fit.agreement < _AGREED:  # Perhaps the robot has slipped or been pushed.
+            if (
+                self.lost or fit.agreement < _AGREED
+            ):  # Perhaps the robot has slipped or been pushed.
                 fit = _fit(pose, self._covariance + np.diag(np.square(START_SIGMA)), clues)
-                if fit.agreement < _CONVINCING or len(edges) < 40:
+                if fit.agreement < _CONVINCING or len(edges) + 20 * len(clues.landmarks) < 40:
                     return pose
-            pose, self._covariance = fit.pose, fit.covariance
+            pose, self._covariance, self.lost = fit.pose, fit.covariance, False
             self.odom_in_map = pose @ odometry.inverse()
         return pose
 

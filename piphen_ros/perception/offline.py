@@ -9,19 +9,20 @@ from pathlib import Path
 from piphen_ros.perception.detectors import Detector
 from piphen_ros.perception.export import export
 from piphen_ros.perception.naming.namer import Namer
-from piphen_ros.perception.naming.view import View
+from piphen_ros.perception.naming.view import BadView, View
 from piphen_ros.perception.pipeline import Percept, perceive
 from piphen_ros.perception.recognition import named
 from piphen_ros.perception.warm_up import warm_up
 from piphen_ros.scene.errors import BadFile
-from piphen_ros.scene.graph import SemanticGraph
 from piphen_ros.scene.signals import Frame
+
+_SIZE_SPREAD = 1.4
 
 
 def perceive_frames(
     frames: Iterable[tuple[str, Frame]], out: Path, detector: Detector, namer: Namer | None
-) -> Iterator[tuple[str, SemanticGraph, float]]:
-    """Write each frame's files into `out`, and yield its name, graph and time [ms].
+) -> Iterator[tuple[str, str, float]]:
+    """Write each frame's files into `out`, and yield its name, what it showed and the time [ms].
 
     The time runs from the arrays to the graph and the mask. As on a robot, the image model is
     not on that path.
@@ -44,19 +45,35 @@ def perceive_frames(
             export(out / name, percept, graph, mask, descriptions, milliseconds)
         except OSError as error:
             raise BadFile(f"{out}: {error.strerror}; choose a folder that you can write") from error
-        yield name, graph, milliseconds
+        yield name, ", ".join(o.name for o in graph.objects) or _why_empty(percept), milliseconds
+
+
+def _why_empty(percept: Percept) -> str:
+    if not (percept.segmentation.grid.nearness > 0).any():
+        return "no usable depth; check its unit"
+    return (
+        "nothing" if percept.segmentation.supports else "no level surface; is the camera upright?"
+    )
 
 
 def lesson_views(
-    frames: Iterable[tuple[str, Frame]], detector: Detector, report: Callable[[str, bool], None]
+    frames: Iterable[tuple[str, Frame]], detector: Detector, report: Callable[[str], None]
 ) -> Iterator[View]:
     """The object being shown, from each frame in which it is clear which one that is."""
+    first = 0.0
     for name, frame in frames:
         percept = perceive(detector, frame)
         index = _shown(percept)
-        report(name, index is not None)
-        if index is not None:
-            yield percept.view(index)
+        if index is None:
+            report(f"{name}: skipped; no single object in the middle")
+            continue
+        item = percept.objects[index]
+        first = first or max(item.size)
+        what = f"{item.color}, {' x '.join(f'{100 * side:.0f}' for side in item.size)} cm"
+        if not 1 / _SIZE_SPREAD < max(item.size) / first < _SIZE_SPREAD:
+            raise BadView(f"{name} shows another object ({what}); teach one object at a time")
+        report(f"{name}: {what}")
+        yield percept.view(index)
 
 
 def spread(views: Iterable[View], most: int) -> list[View]:

@@ -15,7 +15,7 @@ from piphen_ros.perception.segmentation.supports import Support, SupportHint
 from piphen_ros.scene.footprint import Footprint
 from piphen_ros.scene.graph import SemanticGraph
 from piphen_ros.scene.objects import PARTLY_SEEN, UNKNOWN, SceneObject, relate
-from piphen_ros.scene.pose import Array
+from piphen_ros.scene.pose import Array, vec3
 from piphen_ros.scene.room import Room, Surface
 from piphen_ros.scene.signals import Frame, Sighting
 
@@ -40,12 +40,12 @@ class Percept:
 
     def sighting(self) -> Sighting:
         """What a tracker and a localiser need."""
-        grid = self.segmentation.grid
+        grid, eye = self.segmentation.grid, vec3(self.camera[:3, 3])
         if not any(len(support.outline) for support in self.segmentation.supports):
-            return Sighting(grid.frame.stamp, self.objects)
+            return Sighting(grid.frame.stamp, self.objects, camera=eye)
         view = grid, self.camera, self.level
         edges, relief = surface.edges(*view), surface.relief(*view)
-        return Sighting(grid.frame.stamp, self.objects, edges, self.level, relief)
+        return Sighting(grid.frame.stamp, self.objects, edges, self.level, relief, camera=eye)
 
     def view(self, index: int) -> View:
         """A copy of one object's pixels and points, for naming it."""
@@ -58,7 +58,12 @@ class Percept:
     def graph(self) -> SemanticGraph:
         """The frame on its own as a graph. An object's id is its label in the mask."""
         objects = tuple(replace(item, id=str(n)) for n, item in enumerate(self.objects, 1))
-        room = Room((Surface("surface", _EVERYWHERE, self.level),), _EVERYWHERE)
+        levels = [self.camera[2, 3] - support.drop for support in self.segmentation.supports]
+        surfaces = [
+            Surface("surface" if z == self.level else f"surface_{number}", _EVERYWHERE, z)
+            for number, z in enumerate(levels, 1)
+        ]
+        room = Room(tuple(surfaces), _EVERYWHERE)
         stamp = self.segmentation.grid.frame.stamp
         return SemanticGraph("camera", stamp, (), objects, relate(objects, {}, room))
 

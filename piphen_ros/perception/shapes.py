@@ -5,6 +5,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from piphen_ros.perception import fitting
 from piphen_ros.perception.segmentation.segmenter import Instance
 from piphen_ros.scene.footprint import Footprint
@@ -30,7 +32,7 @@ def measure(instance: Instance, camera: Array, level: float) -> SceneObject:
     bottom, top = fitting.span(points, 0.0, 0.0, 1.0, len(points) // 50)
     top = max(top, level + _THINNEST)
     bottom = min(max(bottom, level), top - _THINNEST)
-    outline, tilt = _disc(points, level, top), (0.0, 0.0)
+    outline, tilt = _disc(points, bottom, top), (0.0, 0.0)
     if outline:
         (x, y), size = outline[:2], (2 * outline.radius, 2 * outline.radius, top - bottom)
         position = (x, y, (top + bottom) / 2)
@@ -42,7 +44,7 @@ def measure(instance: Instance, camera: Array, level: float) -> SceneObject:
     if math.isnan(floor):  # A cup hides its own bottom.
         floor = bottom + _WALL if outline.radius else top
     may_be_open = outline.radius or (size[1] > max(size[2], 0.1) and not any(tilt))
-    hollow = may_be_open and top - floor > max(_WALL, 0.3 * (top - level))
+    hollow = may_be_open and top - floor > max(_WALL, 0.3 * (top - bottom))
     # A circle is known from a part of it, and a rectangle from most of its outline. A thin one
     # needs all of it, because either end is a small share.
     cut = instance.cropped or (instance.hidden and not hollow)
@@ -119,14 +121,19 @@ def color_name(rgb: Vec3) -> str:
     return min(_HUES, key=lambda name: abs(math.remainder(hue * 360 - _HUES[name], 360)))
 
 
-def _disc(points: Array, level: float, top: float) -> Footprint | None:
+def _disc(points: Array, bottom: float, top: float) -> Footprint | None:
     """The circle of a rim, if most of one shows, or else of an upright cylinder's near side."""
-    height = top - level
+    height = top - bottom
     bands = [(top - min(0.4 * height, 0.015), math.inf, 0.6)]
     if height > 0.04:
-        bands.append((level + 0.2 * height, top - 0.2 * height, 0.4))
+        bands.append((bottom + 0.2 * height, top - 0.2 * height, 0.4))
     for low, high, needed in bands:
-        x, y, radius, spread, share = fitting.circle(points, low, high)
+        band = (points[:, 2] >= low) & (points[:, 2] <= high)
+        x, y, radius, spread, share = fitting.circle(points, band)
+        for _ in range(3):  # Leave out a handle.
+            if share >= needed and 0.003 < spread < 0.3 * radius:
+                band &= np.hypot(points[:, 0] - x, points[:, 1] - y) < radius + 1.2 * spread
+                x, y, radius, spread, share = fitting.circle(points, band)
         if radius > 0.015 and share >= needed and spread < min(0.06 * radius + 0.001, 0.0045):
             outline = Footprint(x, y, radius=radius + _WALL / 2)
             if fitting.interior(points, *outline)[2] < 0.15:  # Room for a handle.

@@ -5,22 +5,30 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import count
+from typing import NamedTuple
 
 from piphen_ros.perception.absence import gone
-from piphen_ros.perception.blending import blend, typical
+from piphen_ros.perception.blending import Glimpses, blend, contradicts
 from piphen_ros.perception.identities import Identities
 from piphen_ros.scene.graph import MAX_OBJECTS, Absence, SemanticGraph
 from piphen_ros.scene.matching import match, same_place
 from piphen_ros.scene.objects import SceneObject
 from piphen_ros.scene.plugins import Predictor
-from piphen_ros.scene.pose import Pose2
-from piphen_ros.scene.signals import Sighting
+from piphen_ros.scene.pose import Pose2, Vec3, vec3
+from piphen_ros.scene.signals import Features, Sighting
 
 CONFIRMED = 0.7
 """Confidence from which a track is shared. It takes two sightings, or four of a part."""
-_GLIMPSES = 8
-_FLEETING = 5.0
+_DOUBTS, _FLAT = 3, 0.005
+_FLEETING = 60.0
 """A track that is not confirmed, and is not seen for this long, is dropped [s]."""
+
+
+class _View(NamedTuple):
+    camera: Vec3
+    sigma: float
+    grounded: bool
+    """Whether the surface itself was seen."""
 
 
 class Tracker:
@@ -30,7 +38,8 @@ class Tracker:
         self._ids = (f"{robot}/{number}" for number in count(1))
         self._predictor = predictor
         self._tracks: dict[str, SceneObject] = {}
-        self._glimpses: dict[str, tuple[SceneObject, ...]] = {}
+        self._glimpses: dict[str, Glimpses] = {}
+        self._doubts: Counter[str] = Counter()
         self._identities = Identities()
         self._hearsay: dict[str, list[SceneObject]] = {}
         self._refuted: dict[str, float] = {}
@@ -56,6 +65,10 @@ class Tracker:
     def absences(self) -> tuple[Absence, ...]:
         """Teammates' objects that this robot saw gone."""
         return tuple(map(Absence._make, self._refuted.items()))
+
+    def features(self, id_: str) -> Features | None:
+        """The appearance and shape of one of this robot's objects, once it has been described."""
+        return self._identities.features(id_)
 
     def hear(self, graph: SemanticGraph) -> None:
         """Take in a teammate's graph."""
@@ -98,15 +111,17 @@ class Tracker:
         detections = {index: item for index, item in enumerate(placed) if trusted(item)}
         seen = list(detections.values())
         pairs = match(seen, tracks)
+        view = _View(vec3(pose.apply(sighting.camera)), sigma, bool(sighting.surface_height))
         for number, (index, item) in enumerate(detections.items()):
-            if track := self._absorb(item, pairs.get(number), sigma):
-                self._identities.note(track, sighting.appearances.get(index))
+            if track := self._absorb(item, pairs.get(number), view):
+                self._identities.note(track, sighting.features.get(index))
 
         fresh = [item for item in self._tracks.values() if item.last_seen == self._stamp]
         unseen = [item for item in self._tracks.values() if item.last_seen != self._stamp]
         for item in unseen:
             fleeting = item.confidence < CONFIRMED and self._stamp - item.last_seen > _FLEETING
-            if fleeting or (not item.whole and any(same_place(item, other) for other in fresh)):
+            doubled = not item.whole and any(_supersedes(other, item) for other in fresh)
+            if fleeting or doubled:
                 del self._tracks[item.id]
         unseen = [item for item in unseen if item.id in self._tracks]
         unseen += [o for o in self._heard() if not any(same_place(o, item) for item in seen)]
@@ -116,28 +131,35 @@ class Tracker:
             self._tracks[old] = replace(self._tracks.pop(new), id=old)
 
     def _absorb(
-        self, seen: SceneObject, track: SceneObject | None, sigma: float
+        self, seen: SceneObject, track: SceneObject | None, view: _View
     ) -> SceneObject | None:
         """Update a detection's track, or start one unless it is a piece of a known object."""
-        if track:
-            if not (track.whole or seen.whole):
-                glimpses = self._glimpses.get(track.id, (track,))
-                self._glimpses[track.id] = glimpses = (*glimpses[-_GLIMPSES:], seen)
-                seen = typical(glimpses)
-            track = blend(track, seen, self._stamp, sigma)
-        elif len(self._tracks) < MAX_OBJECTS and (
-            seen.whole or not any(same_place(seen, other) for other in self._tracks.values())
-        ):
+        if track is None:
+            piece = not seen.whole and any(same_place(seen, o) for o in self._tracks.values())
+            if piece or len(self._tracks) >= MAX_OBJECTS:
+                return None
             track = replace(seen, id=next(self._ids), confidence=0.5, last_seen=self._stamp)
-        if track:
-            self._tracks[track.id] = track
+            self._glimpses[track.id] = Glimpses(seen, view.camera)
+        elif not (track.whole or seen.whole):
+            glimpses = self._glimpses.setdefault(track.id, Glimpses(track, view.camera))
+            # Without a surface to judge by, only a new angle tells an object from the furniture.
+            if glimpses.add(seen, view.camera) or view.grounded:
+                track = blend(track, glimpses.typical(), self._stamp, view.sigma)
+        elif contradicts(track, seen):
+            self._doubts[track.id] += seen.confidence == 1
+            if self._doubts[track.id] >= _DOUBTS:  # It has toppled, or been exchanged.
+                track = replace(seen, id=track.id, confidence=CONFIRMED, last_seen=self._stamp)
+        else:
+            del self._doubts[track.id]
+            track = blend(track, seen, self._stamp, view.sigma)
+        self._tracks[track.id] = track
         return track
 
     def _forget(self, absent: Sequence[SceneObject]) -> None:
-        """Drop what two frames in a row show to be gone."""
+        """Drop what two frames in a row show to be gone, or more if only colour can show it."""
         self._misses = Counter({item.id: self._misses[item.id] + 1 for item in absent})
         for item in absent:
-            if self._misses[item.id] < 2:
+            if self._misses[item.id] < (2 if item.size[2] > _FLAT else 8):
                 continue
             if self._tracks.pop(item.id, None):
                 self._identities.lose(item)
@@ -153,3 +175,11 @@ class Tracker:
     def _heard(self) -> Iterable[SceneObject]:
         heard = (item for items in self._hearsay.values() for item in items)
         return [item for item in heard if self._refuted.get(item.id) != item.last_seen]
+
+
+def _supersedes(track: SceneObject, part: SceneObject) -> bool:
+    """Whether a partly seen track is only a second, weaker one of the same object."""
+    if track.whole:
+        return same_place(track, part)
+    close = track.distance(part.position) < min(track.size[0], part.size[0]) / 2
+    return close and track.confidence >= part.confidence and same_place(track, part)

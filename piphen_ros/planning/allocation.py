@@ -5,7 +5,7 @@ work side by side. It prefers the schedule that ends soonest and shares the work
 """
 
 import heapq
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -50,6 +50,7 @@ def allocate(
     robots: Mapping[str, Availability],
     stand: Callable[[str, SceneObject], Vec2 | None],
     floor: FloorGrid,
+    failed: Collection[tuple[str, str]] = (),
 ) -> dict[str, list[Move]]:
     """Share moves among robots.
 
@@ -58,16 +59,21 @@ def allocate(
         robots: The robots that can work.
         stand: Where a robot stands to handle an object, or None if it cannot.
         floor: Gives driving distances.
+        failed: Robots, with the ids of objects that they failed to move. Others get those first.
 
     Returns:
         Each robot's moves, in order. A move that no robot can make is left out.
     """
     points = [robot.position for robot in robots.values()]
     legs: dict[tuple[int, int], int] = {}
-    for r, name in enumerate(robots):
-        for m, move in enumerate(moves):
+    for m, move in enumerate(moves):
+        able = {}
+        for r, (name, robot) in enumerate(robots.items()):
             pick, place = stand(name, move.item), stand(name, move.target)
-            if pick and place:
+            if pick and place and np.isfinite(floor.distances([robot.position, pick, place])).all():
+                able[r] = pick, place, (name, move.item.id) in failed
+        for r, (pick, place, has_failed) in able.items():
+            if not has_failed or all(other[2] for other in able.values()):
                 legs[r, m] = len(points)
                 points += [pick, place]
     apart = np.linalg.norm(np.array(points)[:, None] - points, axis=2)

@@ -25,13 +25,13 @@ def clash(a: SceneObject, b: SceneObject, gap: float = GAP) -> bool:
 def spot_on(
     support: SceneObject, item: SceneObject, others: Sequence[SceneObject], reachable: Reachable
 ) -> SceneObject | None:
-    """The object at the first free place on a support, filling it from one end."""
+    """The object at the first free place on a support, filling it from both ends."""
     area = support.footprint
     half = np.array(support.size[:2]) / 2
     along, across = (np.arange(0, extent, 0.01) for extent in half)
     # Along the middle first, which leaves the fingers room on both sides.
-    rows = np.column_stack([across, -across]).ravel()
-    grid = np.stack(np.meshgrid(np.concatenate([-along[::-1], along]), rows), -1).reshape(-1, 2)
+    columns, rows = (np.column_stack([axis, -axis]).ravel() for axis in (along[::-1], across))
+    grid = np.stack(np.meshgrid(columns, rows), -1).reshape(-1, 2)
     centers = area.pose.apply(grid)
     outline = item.resting_at(0, 0, 0, support.yaw).footprint.outline(0.02)
     inside = signed_distances([area], centers[:, None] + outline)[0].max((1, 2)) < -0.015

@@ -3,18 +3,20 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from piphen_ros.planning.spots import Reachable, clash, spot_on
-from piphen_ros.planning.task import Goal, Task
+from piphen_ros.planning.task import Goal, Selector, Task
 from piphen_ros.scene.matching import assign
-from piphen_ros.scene.objects import SceneObject, support_of
+from piphen_ros.scene.objects import UNKNOWN, SceneObject, support_of
 from piphen_ros.scene.pose import wrap
 from piphen_ros.scene.room import Room
 
 TOLERANCE = 0.022
 """An object that is believed to be this close to its goal is left alone [m]."""
 MISSING = "not found"
-_TURN_TOLERANCE = 0.35
+_TURN_TOLERANCE = math.radians(15)
+_BRINK = 0.015
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,11 @@ class Subtask:
         """Whether the object is where it belongs."""
         return not self.problem and self.target is None
 
+    @property
+    def doubtful(self) -> bool:
+        """Whether its problem could be one of perception."""
+        return MISSING in self.problem or UNKNOWN in self.problem
+
     def skipped(self, problem: str) -> "Subtask":
         """The same subtask, given up."""
         return replace(self, target=None, problem=problem)
@@ -55,11 +62,11 @@ def ground(
     def movable(item: SceneObject) -> bool:
         return item.id not in stuck and reachable(item)
 
-    points = [goal for goal in task.goals if goal.at]
-    subtasks = _ground_points(points, room, objects, movable)
-    for goal in task.goals:
+    slots = _fill_slots(task, objects, movable)
+    subtasks = [_to_point(goal, item, room) for goal, item in slots if goal.at]
+    for goal, item in slots:
         if goal.onto:
-            subtasks += _ground_onto(goal, objects, subtasks, movable, reachable)
+            subtasks.append(_onto(goal.onto, item or goal.what, objects, subtasks, reachable))
 
     checked: list[Subtask] = []
     for subtask in subtasks:
@@ -77,56 +84,66 @@ def ground(
     return checked
 
 
-def _ground_points(
-    goals: Sequence[Goal], room: Room, objects: Sequence[SceneObject], movable: Reachable
-) -> list[Subtask]:
+def _fill_slots(
+    task: Task, objects: Sequence[SceneObject], movable: Reachable
+) -> list[tuple[Goal, SceneObject | None]]:
+    """An object for each place that the goals ask for. `all` takes what the others leave."""
+
     def cost(goal: Goal, item: SceneObject) -> float:
-        if not goal.what.selects(item):
+        if not goal.what.selects(item) or (goal.onto and goal.onto.selects(item)):
             return math.inf
-        distance = item.distance(goal.at or ())
-        return -10.0 if distance < TOLERANCE else distance + 100 * (not movable(item))
-
-    subtasks = [Subtask(str(goal.what), problem=MISSING) for goal in goals]
-    for row, column in assign([[cost(goal, o) for o in objects] for goal in goals]).items():
-        goal, item = goals[row], objects[column]
         if goal.at:
-            yaw = item.yaw if goal.yaw_deg is None else math.radians(goal.yaw_deg)
-            aligned = item.round or abs(wrap(yaw - item.yaw, math.pi)) < _TURN_TOLERANCE
-            target = item.resting_at(*goal.at, room.nearest_surface(*goal.at).height, yaw)
-            there = item.distance(goal.at) < TOLERANCE and aligned
-            subtasks[row] = Subtask(item.name, item, None if there else target)
-    return subtasks
+            distance = item.distance(goal.at)
+            there = distance < TOLERANCE
+        else:
+            supports = [other for other in objects if goal.onto and goal.onto.selects(other)]
+            distance = min((item.distance(other.position) for other in supports), default=0.0)
+            there = support_of(item, supports) is not None
+        return -10.0 if there else distance + 100 * (not movable(item))
+
+    counted = [goal for goal in task.goals if goal.count != "all" for _ in range(goal.count)]
+    chosen = assign([[cost(goal, item) for item in objects] for goal in counted])
+    slots = [(g, objects[chosen[row]] if row in chosen else None) for row, g in enumerate(counted)]
+    for goal in task.goals:
+        if goal.count == "all":
+            fitting = [item for item in objects if cost(goal, item) < math.inf]
+            rest = [item for item in fitting if all(item is not taken for _, taken in slots)]
+            slots += [(goal, item) for item in sorted(rest, key=partial(cost, goal))]
+            slots += [] if fitting else [(goal, None)]
+    return slots
 
 
-def _ground_onto(
-    goal: Goal,
+def _to_point(goal: Goal, item: SceneObject | None, room: Room) -> Subtask:
+    if item is None or goal.at is None:
+        return Subtask(str(goal.what), problem=MISSING)
+    yaw = item.yaw if goal.yaw_deg is None else math.radians(goal.yaw_deg)
+    aligned = item.round or abs(wrap(yaw - item.yaw, math.pi)) < _TURN_TOLERANCE
+    if item.distance(goal.at) < TOLERANCE and aligned:
+        return Subtask(item.name, item)
+    surface = room.nearest_surface(*goal.at)
+    if surface.footprint.distance(*goal.at) > -_BRINK:
+        return Subtask(item.name, item, problem="its goal is too near the edge to be stable")
+    return Subtask(item.name, item, item.resting_at(*goal.at, surface.height, yaw))
+
+
+def _onto(
+    onto: Selector,
+    item: SceneObject | Selector,
     objects: Sequence[SceneObject],
     earlier: Sequence[Subtask],
-    movable: Reachable,
     reachable: Reachable,
-) -> list[Subtask]:
-    used = {subtask.item.id for subtask in earlier if subtask.item}
-    moving = {subtask.item.id for subtask in earlier if subtask.item and subtask.target}
-    supports = [o for o in objects if goal.onto and goal.onto.selects(o)]
-    items = [o for o in objects if goal.what.selects(o) and o.id not in used and o not in supports]
-    items.sort(key=lambda item: (support_of(item, supports) is None, not movable(item)))
-    wanted = max(len(items), 1) if goal.count == "all" else goal.count
-
+) -> Subtask:
+    if isinstance(item, Selector):
+        return Subtask(str(item), problem=MISSING)
+    supports = [other for other in objects if onto.selects(other)]
+    if support_of(item, supports):
+        return Subtask(item.name, item)
+    if not supports:
+        return Subtask(item.name, item, problem=f"{onto} {MISSING}")
+    moving = [s.target for s in earlier if s.item and s.target and reachable(s.item)]
+    others = [other for other in (*objects, *moving) if other.id != item.id]
     # A support that has still to be moved is loaded by the plan that follows its move.
-    settled = [support for support in supports if support.id not in moving]
-    crowd = [*objects, *(subtask.target for subtask in earlier if subtask.target)]
-    subtasks = []
-    for item in items[:wanted]:
-        if support_of(item, supports):
-            subtasks.append(Subtask(item.name, item))
-            continue
-        others = [other for other in crowd if other.id != item.id]
-        spots = (spot_on(support, item, others, reachable) for support in settled)
-        if target := next(filter(None, spots), None):
-            crowd += [target] * movable(item)
-            subtasks.append(Subtask(item.name, item, target))
-        else:
-            problem = f"no room within reach on the {goal.onto}"
-            problem = problem if supports else f"{goal.onto} {MISSING}"
-            subtasks.append(Subtask(item.name, item, problem=problem))
-    return subtasks + [Subtask(str(goal.what), problem=MISSING)] * (wanted - len(subtasks))
+    settled = [support for support in supports if all(support.id != o.id for o in moving)]
+    spots = (spot_on(support, item, others, reachable) for support in settled)
+    target = next(filter(None, spots), None)
+    return Subtask(item.name, item, target, "" if target else f"no room within reach on the {onto}")

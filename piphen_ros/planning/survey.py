@@ -12,6 +12,7 @@ from piphen_ros.scene.room import Room
 class Viewpoint(NamedTuple):
     """A point on a surface's edge, facing inwards, and what to look at from there."""
 
+    surface: str
     edge: Pose2
     points: tuple[Vec3, ...]
 
@@ -32,7 +33,37 @@ def viewpoints(room: Room, base: Base, *, thorough: bool) -> list[Viewpoint]:
             for index in range(count if thorough or width >= depth else 0):
                 edge = side @ Pose2(0, width * ((2 * index + 1) / count - 1))
                 glances = [(0.25, sign * 0.6 * width / count, surface.height) for sign in (1, -1)]
-                view = Viewpoint(edge, tuple(map(vec3, edge.apply(glances))))
+                view = Viewpoint(surface.name, edge, tuple(map(vec3, edge.apply(glances))))
                 if is_clear(room, base, view.pose(base), 0.02):
                     found.append(view)
     return found
+
+
+class Survey:
+    """The looks that a task still needs. One that fails is tried once more.
+
+    Attributes:
+        pending: Viewpoints that no robot has set off for.
+        unseen: The surfaces that nobody has looked at yet.
+        thorough: Whether the close search has been asked for.
+    """
+
+    def __init__(self, room: Room, base: Base) -> None:
+        self._room, self._base = room, base
+        self._failed: set[Viewpoint] = set()
+        self.pending = viewpoints(room, base, thorough=False)
+        self.unseen = [surface.name for surface in room.surfaces]
+        self.thorough = False
+
+    def search(self) -> None:
+        """Ask for close looks from all round."""
+        self.thorough = True
+        self.pending += viewpoints(self._room, self._base, thorough=True)
+
+    def report(self, view: Viewpoint, *, seen: bool) -> None:
+        """Record how a look went."""
+        if seen:
+            self.unseen = [name for name in self.unseen if name != view.surface]
+        elif view not in self._failed:
+            self._failed.add(view)
+            self.pending.append(view)

@@ -4,23 +4,29 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from piphen_ros.fleet.config import Point, Word
-from piphen_ros.scene.errors import BadFile
+from piphen_ros.scene.errors import BadFile, UnknownName
 from piphen_ros.scene.files import Number, Section
-from piphen_ros.scene.objects import SceneObject
+from piphen_ros.scene.objects import COLORS, SceneObject
 from piphen_ros.scene.room import Room
 
 MAX_GOALS = 50
 _SHIPPED = files("piphen_ros.planning") / "tasks"
 
 
+def _color(name: str) -> str:
+    if name and name not in COLORS:
+        raise ValueError(str(UnknownName("colour", name, COLORS)))
+    return name
+
+
 class Selector(Section):
     """Which objects are meant. As a shorthand, "cup" or "red cup"."""
 
     label: Word = Field(alias="class", min_length=1)
-    color: Word = ""
+    color: Annotated[Word, AfterValidator(_color)] = ""
 
     @model_validator(mode="before")
     @classmethod

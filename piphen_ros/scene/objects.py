@@ -12,10 +12,11 @@ from piphen_ros.scene.pose import Pose2, Vec2, Vec3, vec3, wrap
 from piphen_ros.scene.room import Room
 
 UNKNOWN = "unknown"
+COLORS = ("red", "orange", "yellow", "green", "blue", "purple", "white", "grey", "black")
 PARTLY_SEEN = 0.025
 """Added to the position's sigma when only a part of an object shows [m]."""
 _CORNERS = ((1, 1), (1, -1), (-1, 1), (-1, -1))
-_MAX_OVERHANG, _MIN_RISE = 0.015, 0.006
+_MAX_OVERHANG, _MIN_INSET, _MIN_RISE = 0.015, 0.01, 0.006
 NEAR = 0.10
 """Objects whose enclosing circles are closer than this are near each other [m]."""
 
@@ -133,16 +134,18 @@ class Relation(NamedTuple):
 def stands_in(room: Room, item: SceneObject) -> bool:
     """Whether a detection can be an object on one of the room's surfaces.
 
-    One that is only partly seen must also rise clear of the surface and keep within its outline,
-    or it is more likely the furniture's own rim, side or back.
+    One that is only partly seen must also keep within the surface's outline and stand proud of
+    it, or it is more likely the furniture's own rim, side or back.
     """
-    surface = room.surface_at(*item.position[:2])
+    surface = room.surface_at(*item.position[:2], item.top)
     if surface is None or item.whole:
         return surface is not None
     outline = item.footprint
     corners = (outline.pose @ Pose2(x * outline.half_x, y * outline.half_y) for x, y in _CORNERS)
     overhang = max(surface.footprint.distance(x, y) for x, y, _ in corners)
-    return overhang < _MAX_OVERHANG and item.top > surface.height + _MIN_RISE
+    sunk = item.bottom < surface.height - _MIN_RISE and item.top < surface.height + _MIN_RISE
+    inside = surface.footprint.distance(outline.x, outline.y) < -_MIN_INSET
+    return inside and overhang < _MAX_OVERHANG and not sunk
 
 
 def support_of(item: SceneObject, others: Iterable[SceneObject]) -> SceneObject | None:
@@ -166,7 +169,7 @@ def relate(
         if support := support_of(item, resting):
             deep = support.cavity > item.size[2] / 2
             relations.append(Relation(item.id, "in" if deep else "on", support.id))
-        elif surface := room.surface_at(*item.position[:2]):
+        elif surface := room.surface_at(*item.position[:2], item.top):
             relations.append(Relation(item.id, "on", surface.name))
     for a, b in combinations(resting, 2):
         if a.distance(b.position) < a.footprint.extent + b.footprint.extent + NEAR:

@@ -1,5 +1,6 @@
 """The shared map: what the owner says about the room."""
 
+import math
 from dataclasses import dataclass
 
 from piphen_ros.scene.footprint import Footprint
@@ -23,9 +24,10 @@ class Room:
     surfaces: tuple[Surface, ...]
     floor: Footprint
 
-    def surface_at(self, x: float, y: float) -> Surface | None:
-        """The surface that covers a point, if any."""
-        return next((s for s in self.surfaces if s.footprint.distance(x, y) <= 0), None)
+    def surface_at(self, x: float, y: float, z: float = math.inf) -> Surface | None:
+        """The highest surface under a point, if there is any."""
+        under = (s for s in self.surfaces if s.height < z and s.footprint.distance(x, y) <= 0)
+        return max(under, key=lambda surface: surface.height, default=None)
 
     def nearest_surface(self, x: float, y: float) -> Surface:
         """The surface closest to a point."""

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from piphen_ros.scene.objects import SceneObject
-from piphen_ros.scene.pose import Array, Pose2, Twist2, Vec2
+from piphen_ros.scene.pose import Array, Pose2, Twist2, Vec2, Vec3
 
 CONTROL_PERIOD = 0.02
 """Control runs at 50 Hz [s]."""
@@ -52,6 +53,13 @@ class Frame:
     masks: NDArray[np.int32] | None = None
 
 
+class Features(NamedTuple):
+    """An object's appearance, as a unit vector from an image model, and its points' shape [m]."""
+
+    appearance: NDArray[np.float32]
+    shape: NDArray[np.float32]
+
+
 @dataclass(frozen=True)
 class Sighting:
     """What one frame showed, in base_link as it stood at `stamp`.
@@ -65,7 +73,8 @@ class Sighting:
             it, or UNSEEN. It is the evidence that a place is empty. The grid is centred
             on base_link with rows along y, shape (RELIEF_SIDE, RELIEF_SIDE).
         markers: The centres of printed markers, seen from above, by their ids.
-        appearances: Unit vectors from an image model, by index in `objects`, where known.
+        features: By index in `objects`, for those that have been described.
+        camera: Where the picture was taken from [m].
     """
 
     stamp: float
@@ -76,7 +85,8 @@ class Sighting:
         default_factory=lambda: np.full((RELIEF_SIDE, RELIEF_SIDE), UNSEEN, np.uint8)
     )
     markers: Mapping[int, Vec2] = field(default_factory=dict)
-    appearances: Mapping[int, NDArray[np.float32]] = field(default_factory=dict)
+    features: Mapping[int, Features] = field(default_factory=dict)
+    camera: Vec3 = (0.0, 0.0, 0.0)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import mujoco
 import numpy as np
@@ -12,7 +13,7 @@ from piphen_ros.fleet.config import Fleet
 from piphen_ros.planning.task import Goal, Task
 from piphen_ros.scene.matching import assign
 from piphen_ros.scene.objects import SceneObject
-from piphen_ros.scene.pose import vec3
+from piphen_ros.scene.pose import vec3, wrap
 from piphen_ros.simulation.report import Report
 
 TOLERANCE = 0.03
@@ -20,6 +21,15 @@ UPRIGHT = math.cos(math.radians(10))
 _FURNITURE = -1
 _NEW_CONTACT = 0.5
 """Two bodies that touch again within this time count as one contact [s]."""
+
+
+class _Verdict(NamedTuple):
+    name: str
+    fault: str
+    error: float | None = None
+    """From its goal [m]."""
+    turn: float | None = None
+    """Of its long axis from the goal's [deg]."""
 
 
 class Referee:
@@ -102,8 +112,9 @@ class Referee:
     def report(self, task: Task) -> Report:
         """Judge the present state against a task."""
         verdicts = self._judge(task)
-        errors = [error for _, _, error in verdicts if error is not None]
-        unfinished = [f"{name}: {fault}" for name, fault, _ in verdicts if fault]
+        errors = [verdict.error for verdict in verdicts if verdict.error is not None]
+        turns = [verdict.turn for verdict in verdicts if verdict.turn is not None]
+        unfinished = [f"{verdict.name}: {verdict.fault}" for verdict in verdicts if verdict.fault]
         robots = self._fleet.robots
         return Report(
             task=task.name,
@@ -116,6 +127,7 @@ class Referee:
             sim_seconds=self._data.time - self._began[0],
             wall_seconds=time.perf_counter() - self._began[1],
             position_error_cm=100 * float(np.mean(errors)) if errors else None,
+            heading_error_deg=float(np.mean(turns)) if turns else None,
             collisions=self._collisions,
             furniture_contacts=self._bumps,
             balance=self._working.min() / self._working.max() if self._working.any() else 1.0,
@@ -124,22 +136,31 @@ class Referee:
             unfinished=unfinished,
         )
 
-    def _judge(self, task: Task) -> list[tuple[str, str, float | None]]:
-        """For each subtask: its name, what is wrong with it, and its distance from its goal [m]."""
-        objects, slots = self.objects(), []
+    def _judge(self, task: Task) -> list[_Verdict]:
+        """Counted goals choose their objects first, and `all` answers for the rest."""
+        objects, verdicts = self.objects(), []
+        counted = [goal for goal in task.goals if goal.count != "all" for _ in range(goal.count)]
+        errors = [[_error(goal, item, objects) for item in objects] for goal in counted]
+        chosen = assign([[e + (e > TOLERANCE) for e in row] for row in errors])
+        slots = [(goal, chosen.get(row)) for row, goal in enumerate(counted)]
         for goal in task.goals:
-            fitting = sum(goal.what.selects(item) for item in objects)
-            spoken_for = sum(bool(g.at) and g.what.label == goal.what.label for g in task.goals)
-            slots += [goal] * (max(fitting - spoken_for, 1) if goal.count == "all" else goal.count)
-        errors = [[_error(goal, item, objects) for item in objects] for goal in slots]
-        verdicts: list[tuple[str, str, float | None]]
-        verdicts = [(str(goal.what), "missing, or nothing to put it on", None) for goal in slots]
-        for row, column in assign([[e + (e > TOLERANCE) for e in row] for row in errors]).items():
-            item, error = objects[column], errors[row][column]
-            fault = self._fault(column, item)
-            if error > (TOLERANCE if slots[row].at else 0):
+            if goal.count == "all":
+                fitting = [i for i, o in enumerate(objects) if _error(goal, o, objects) < math.inf]
+                taken = {index for _, index in slots}
+                slots += (
+                    [(goal, i) for i in fitting if i not in taken] if fitting else [(goal, None)]
+                )
+        for goal, index in slots:
+            if index is None:
+                verdicts.append(_Verdict(str(goal.what), "missing, or nothing to put it on"))
+                continue
+            item = objects[index]
+            error, fault, turn = _error(goal, item, objects), self._fault(index, item), None
+            if error > (TOLERANCE if goal.at else 0):
                 fault = f"{100 * error:.1f} cm from its goal"
-            verdicts[row] = item.name, fault, error
+            if goal.yaw_deg is not None and not item.round:
+                turn = abs(wrap(math.degrees(item.yaw) - goal.yaw_deg, 180))
+            verdicts.append(_Verdict(item.name, fault, error, turn))
         return verdicts
 
     def _fault(self, index: int, item: SceneObject) -> str:

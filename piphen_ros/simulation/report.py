@@ -21,6 +21,7 @@ class Report(BaseModel):
     sim_seconds: float
     wall_seconds: float
     position_error_cm: float | None
+    heading_error_deg: float | None = None
     collisions: int
     furniture_contacts: int
     balance: float

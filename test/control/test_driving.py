@@ -81,3 +81,15 @@ def test_partners_set_off_together():
     assert first.robot.pose.x > 0.1
     assert first.robot.pose.x == pytest.approx(second.robot.pose.x, abs=0.04)
     assert all(result.success for result in rig.wait(early, late))
+
+
+def test_a_teammate_that_was_never_heard_is_avoided_where_it_was_parked():
+    fleet = fleet_with(start_at(-1, 0.95, 0), {})
+    rig = Rig(fleet, only=["robot1"])
+    robot, gaps = rig.robots["robot1"].robot, []
+    outcome = rig.robots["robot1"].run(navigate(1, 0.95, 0))
+    while not outcome.done():
+        rig.step()
+        gaps.append(math.dist(robot.pose[:2], (0, 0.95)))
+    assert outcome.result().success
+    assert min(gaps) > 2 * robot.model.base.radius

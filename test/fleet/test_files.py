@@ -42,6 +42,7 @@ TASK = "version: 1\nname: café\ngoals:\n  - {object: red cup, at: [0.1, -0.2]}\
         (Fleet, "    start", "\tstart", "indented with spaces"),
         (Fleet, "90}", "90}\n  bert: {start: {at: [0.3, -1]}}", "bert.start: it overlaps anna"),
         (Task, "at: [0.1, -0.2]", "on: tray", "goals[0].on: unknown key; did you mean 'onto'?"),
+        (Task, "red cup", "gray cup", "goals[0].object.color: unknown colour 'gray'; choose"),
         (Task, ", at: [0.1, -0.2]", "", "goals[0]: give either `at: [x, y]` or `onto"),
         (Task, "]}", "], count: all}", "only one object fits `at` a point"),
         (Task, "]}", "], count: many}", "goals[0].count: write a number from 1 to 50, or all"),

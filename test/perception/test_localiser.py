@@ -24,7 +24,7 @@ def settle(truth, sighting_in_map, known=(), frames=5):
     objects = tuple(item.moved(to_base) for item in sighting_in_map.get("objects", ()))
     markers = {k: tuple(to_base.apply(v)) for k, v in sighting_in_map.get("markers", {}).items()}
     for stamp in range(frames):
-        localiser.move(Odometry(stamp, Pose2(4, 2, 1)))
+        localiser.move(Odometry(stamp, Pose2()))
         pose = localiser.correct(Sighting(stamp, objects, edges, 0.74, markers=markers), known)
     return math.dist(pose[:2], truth[:2]), abs(wrap(pose.yaw - truth.yaw))
 
@@ -89,10 +89,23 @@ def test_a_level_surface_that_is_not_in_the_map_is_ignored():
     assert localiser.odom_in_map == pytest.approx(BELIEVED, abs=1e-3)
 
 
-def test_a_robot_that_is_pushed_finds_its_place_again():
-    localiser, table = Localiser(ROOM, {}, BELIEVED), ROOM.surfaces[0].footprint.outline(0.03)
+@pytest.mark.parametrize("by_markers", [False, True])
+def test_a_robot_that_is_pushed_finds_its_place_again(by_markers):
+    localiser, table = Localiser(ROOM, MARKERS, BELIEVED), ROOM.surfaces[0].footprint.outline(0.03)
     for stamp, truth in enumerate([BELIEVED] * 5 + [BELIEVED @ Pose2(0.09, 0.12, 0.1)] * 2):
         edges = np.column_stack([truth.inverse().apply(table), np.full(len(table), 0.005)])
         localiser.move(Odometry(stamp, Pose2()))
-        pose = localiser.correct(Sighting(stamp, (), edges, 0.74), [])
+        markers = {id_: tuple(truth.inverse().apply(at)) for id_, at in MARKERS.items()}
+        clues = {"markers": markers} if by_markers else {"edges": edges}
+        pose = localiser.correct(Sighting(stamp, surface_height=0.74, **clues), [])
     assert pose == pytest.approx(truth, abs=0.003)
+
+
+def test_a_cerebellum_that_restarts_away_from_its_start_waits_for_a_fix():
+    cerebellum = Rig(fleet_with({}), odometry=Pose2(1.8, 0.1, 3.0)).robots["robot1"]
+    truth = BELIEVED @ Pose2(1.9, 0, math.pi)
+    assert cerebellum.graph().robots[0].fault.startswith("not localised")
+    edges = truth.inverse().apply(ROOM.surfaces[0].footprint.outline(0.03))
+    cerebellum.see(Sighting(0.1, (), np.column_stack([edges, np.full(len(edges), 0.005)]), 0.74))
+    assert not cerebellum.graph().robots[0].fault
+    assert cerebellum.robot.pose == pytest.approx(truth, abs=0.005)

@@ -128,7 +128,7 @@ def test_features_are_computed_once_for_each_new_or_changed_object_and_never_awa
         return jobs[-1][1]
 
     def look(percept, finish=True):
-        names = [item.label for item in recogniser.recognise(percept, Pose2())[0]]
+        names = [item.label for item in recogniser.recognise(percept, Pose2()).objects]
         for job, outcome in jobs:
             if finish and not outcome.done():
                 outcome.set_result(job())
@@ -150,6 +150,8 @@ def test_features_are_computed_once_for_each_new_or_changed_object_and_never_awa
     assert len(views) == 1
     assert [look(taller) for _ in range(3)] == [["unknown"], ["box"], ["box"]]
     assert len(views) == 2
+    look(perceive(GeometricDetector(), photograph("")))
+    assert look(taller) == ["unknown"], "a name must not outlive its object"
 
 
 def test_warming_up_leaves_nothing_to_compile_on_a_real_frame():

@@ -9,9 +9,10 @@ from piphen_ros.perception.constant_velocity import ConstantVelocity
 from piphen_ros.perception.tracker import Tracker
 from piphen_ros.scene.graph import SemanticGraph
 from piphen_ros.scene.pose import Pose2
-from piphen_ros.scene.signals import RELIEF_SIDE, UNSEEN, Sighting
+from piphen_ros.scene.signals import RELIEF_SIDE, UNSEEN, Features, Sighting
 
 CUP = thing("red cup", 0.5, 0.1)
+SHAPE = np.zeros(19, np.float32)
 BARE, HIDDEN = 0, UNSEEN
 
 
@@ -56,10 +57,19 @@ def test_an_object_goes_once_its_place_is_seen_empty_twice():
     assert not watcher.see(ground=BARE, frames=1)
 
 
-def test_an_object_goes_when_another_stands_in_its_place():
+@pytest.mark.parametrize("other", ["blue plate", "blue unknown", "red unknown"])
+def test_an_object_goes_when_another_stands_in_its_place(other):
     watcher = Watcher()
     watcher.see(CUP)
-    assert [o.name for o in watcher.see(thing("blue plate", 0.5, 0.1)).values()] == ["blue plate"]
+    assert [o.name for o in watcher.see(thing(other, 0.5, 0.1), frames=4).values()] == [other]
+
+
+def test_flat_cutlery_outlasts_a_few_frames_without_contrast():
+    knife = replace(thing("grey cutlery", 0, 0), size=(0.2, 0.02, 0.003))
+    watcher = Watcher()
+    watcher.see(knife.resting_at(0.5, 0, 0.74, 0))
+    assert watcher.see(ground=BARE, frames=5)
+    assert not watcher.see(ground=BARE, frames=5)
 
 
 def test_noise_averages_out_and_motion_gives_a_velocity():
@@ -87,8 +97,12 @@ def test_an_object_that_is_carried_elsewhere_keeps_its_id(old_place_seen_first):
 @pytest.mark.parametrize(("look", "same"), [((1, 0), True), ((0, 1), False)])
 def test_a_nameless_object_is_known_again_by_its_appearance(look, same):
     watcher = Watcher()
-    (id_,) = watcher.see(thing("red unknown", 0.5, 0.1), looks={0: np.float32([1, 0])})
-    found = watcher.see(thing("red unknown", 0.4, -0.3), ground=BARE, looks={0: np.float32(look)})
+    (id_,) = watcher.see(
+        thing("red unknown", 0.5, 0.1), looks={0: Features(np.float32([1, 0]), SHAPE)}
+    )
+    found = watcher.see(
+        thing("red unknown", 0.4, -0.3), ground=BARE, looks={0: Features(np.float32(look), SHAPE)}
+    )
     assert (list(found) == [id_]) == same
 
 

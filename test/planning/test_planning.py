@@ -94,6 +94,13 @@ def test_cups_fill_a_tray_until_it_is_full():
     assert problems(result) == {"red cup": "no room within reach on the tray"}
 
 
+def test_a_loose_goal_leaves_a_strict_one_its_object():
+    cups = thing("red cup", 0.3, 0.25), thing("blue cup", -0.5, 0.25)
+    goals = "{object: cup, at: [0.4, 0.25]}, {object: red cup, onto: tray}"
+    result = plan(goals, thing("white tray", 0, -0.25), *cups)
+    assert (len(result.moves), problems(result)) == (2, {})
+
+
 def test_cutlery_is_taken_off_a_plate_before_the_plate_moves():
     plate, fork = thing("red plate", 0, -0.25), thing("blue cutlery", 0, -0.25, on=0.749)
     first, second = plan("{object: plate, at: [0.3, 0.25]}", plate, fork).moves

@@ -105,15 +105,17 @@ def test_the_micro_brain_vetoes_a_placement_on_the_brink():
         assert "stability unchecked" in result.message
 
 
-@pytest.mark.parametrize("phase", ["grasp", "lower"])
-def test_a_task_that_an_emergency_stop_ended_can_be_run_again(phase):
+@pytest.mark.parametrize(
+    ("phase", "steps"), [("grasp", 20), ("grasp", 41), ("grasp", 44), ("grasp", 47), ("lower", 20)]
+)
+def test_a_task_that_an_emergency_stop_ended_can_be_run_again(phase, steps):
     job = task("{object: plate, at: [-0.2, -0.24]}")
     with Lockstep(fleet_with({}, objects=[("red plate", 0.1, -0.24)])) as fleet:
         cerebellum = fleet.robots["robot1"]
         outcome = fleet.brain.run(job)
         while cerebellum.robot.intent.phase != phase:
             fleet.step()
-        for _ in range(20):
+        for _ in range(steps):
             fleet.step()
         cerebellum.latch.engage()
         assert fleet.wait(outcome).message.startswith("emergency stop on robot1")
@@ -122,6 +124,21 @@ def test_a_task_that_an_emergency_stop_ended_can_be_run_again(phase):
             fleet.step()
         report = fleet.run(job)
     assert report.success, report.brain_message
+
+
+def test_a_grip_survives_a_pause_of_control():
+    with Lockstep(fleet_with({}, objects=[("red cup", 0.1, -0.27)])) as fleet:
+        assert fleet.wait(fleet.send("robot1", SkillRequest("pick", (0.1, -0.27, 0.76)))).success
+        fleet.robots["robot1"].robot.targets = {}
+        assert fleet.wait(fleet.send("robot1", SkillRequest("place", (-0.2, -0.25, 0)))).success
+
+
+def test_the_referee_gives_all_whatever_other_goals_leave():
+    cups = [("red cup", -0.1, -0.25), ("red cup", 0.4, 0.25), ("blue cup", -0.4, 0.25)]
+    with Lockstep(fleet_with({}, objects=[("white tray", 0, -0.25), *cups])) as fleet:
+        goals = "{object: blue cup, at: [-0.4, 0.25]}", "{object: red cup, count: all, onto: tray}"
+        report = fleet.stage.referee.report(task(*goals))
+    assert (report.subtasks_done, report.subtasks) == (2, 3)
 
 
 def test_the_referee_counts_contacts_and_hard_landings():

@@ -14,6 +14,8 @@ from piphen_ros.scene.objects import SceneObject
 from piphen_ros.scene.room import Surface
 
 BASE_AXES = ("x", "y", "yaw")
+_RUBBER = {"friction": "1.2 0.005", "condim": "4"}
+"""A soft pad touches over a patch, and so resists twisting as well as sliding."""
 
 # MuJoCo's soft contacts creep under loads that real friction holds; the no-slip pass stops that.
 # Objects at rest sleep, which makes a laid table nearly free to simulate.
@@ -92,7 +94,7 @@ def _add_robot(
                 pos=box.center,
                 euler=box.rpy,
                 rgba=FINISHES[box.finish],
-                friction=1.2 if box.finish == "pad" else 0.5,
+                **(_RUBBER if box.finish == "pad" else {}),
             )
     camera = config.camera.intrinsics
     fovy = math.degrees(2 * math.atan(camera.height / 2 / camera.fy))

@@ -5,16 +5,14 @@ from dataclasses import replace
 from piphen_ros.control.grasps import PLAY, Grip, grasps
 from piphen_ros.control.situation import Motion, Situation
 from piphen_ros.control.skills.handling import go_to_station, hover
-from piphen_ros.control.skills.steps import observe, rendezvous, withdraw
+from piphen_ros.control.skills.steps import observe, rendezvous, squeeze, withdraw
 from piphen_ros.robot.arm import Arm
-from piphen_ros.robot.description import GRIPPER_CLOSED, SERVO
+from piphen_ros.robot.description import GRIPPER_CLOSED
 from piphen_ros.scene.objects import SceneObject
 from piphen_ros.scene.signals import CONTROL_PERIOD, Command
 from piphen_ros.scene.skills import Code, SkillFailed, SkillRequest
 
 SEARCH_RADIUS = 0.08
-SQUEEZE = 1.0
-"""Torque with which the gripper holds, a third of the servo's stall torque [N m]."""
 _CLOSING_SPEED = 1.2
 _LIFT = 0.04
 
@@ -24,6 +22,8 @@ def pick(robot: Situation, request: SkillRequest) -> Motion[str]:
     if robot.grip:
         raise SkillFailed(Code.INVALID, f"already holding the {robot.grip.item.name}")
     arm = robot.model.arms[request.arm or next(iter(robot.model.arms))]
+    if robot.loaded(arm):
+        raise SkillFailed(Code.INVALID, "the gripper holds something unknown; take it out by hand")
     expected = _expected(robot, request)
     robot.intent = replace(robot.intent, target=expected.name.strip())
     station = yield from go_to_station(robot, arm, expected)
@@ -41,11 +41,14 @@ def pick(robot: Situation, request: SkillRequest) -> Motion[str]:
     descent = yield from hover(robot, arm, station, options, item.id, (rise, PLAY))
     robot.begin("grasp")
     yield from descent.slide(0.0, PLAY, speed=0.08)
-    if not (yield from _close(robot, arm)):
-        yield Command(joints={arm.gripper: descent.grasp.opening})
+    try:
+        holding = yield from _close(robot, arm)
+    finally:  # Also if it is stopped half way: the gripper's load then decides.
+        robot.grip = Grip.of(arm, item, descent.grasp)
+    if not holding:
+        robot.grip = None
         yield from withdraw(robot)
         raise SkillFailed(Code.MISSED, f"the fingers closed on nothing at the {item.name}")
-    robot.grip = Grip.of(arm, item, descent.grasp)
     robot.tracker.remove(item)
     yield from rendezvous(robot, request)
     robot.begin("lift")
@@ -92,5 +95,5 @@ def _close(robot: Situation, arm: Arm) -> Motion[bool]:
         target = robot.targets[arm.gripper] - _CLOSING_SPEED * CONTROL_PERIOD
         yield Command(joints={arm.gripper: target})
         angles.append(robot.joints.positions[arm.gripper])
-    yield Command(joints={arm.gripper: angles[-1] - SQUEEZE / SERVO.stiffness})
+    yield squeeze(robot, arm)
     return angles[-1] > GRIPPER_CLOSED + 0.025

@@ -9,10 +9,14 @@ from piphen_ros.control.guard import STALE_CAMERA
 from piphen_ros.control.situation import HOLD, Motion, Situation
 from piphen_ros.control.stations import is_clear
 from piphen_ros.robot.arm import Arm
+from piphen_ros.robot.description import SERVO
 from piphen_ros.scene.pose import Array, Pose2, Vec3
+from piphen_ros.scene.signals import Command
 from piphen_ros.scene.skills import Code, SkillFailed, SkillRequest
 
 RENDEZVOUS_PATIENCE = 60.0
+SQUEEZE = 1.0
+"""A third of the gripper servo's stall torque [N m]."""
 
 
 def wait_until(robot: Situation, condition: Callable[[], bool], seconds: float) -> Motion[bool]:
@@ -51,6 +55,12 @@ def above(arm: Arm, tool: Array, heading: float, rise: float) -> Array | None:
     return next((joints for joints in solutions if joints is not None), None)
 
 
+def squeeze(robot: Situation, arm: Arm) -> Command:
+    """Hold what is in the jaw with a torque that the servo can keep up."""
+    angle = robot.joints.positions[arm.gripper]
+    return Command(joints={arm.gripper: angle - SQUEEZE / SERVO.stiffness})
+
+
 def withdraw(robot: Situation) -> Motion[None]:
     """From any pose, tuck the arms in and back off until the robot is free to travel."""
     base = robot.model.base
@@ -73,7 +83,7 @@ def withdraw(robot: Situation) -> Motion[None]:
 
 
 def _rise(robot: Situation, arm: Arm) -> Motion[None]:
-    """Lift a tool that an interrupted skill left down among the objects."""
+    """Lift a tool that an interrupted skill left down among the objects, with its load or none."""
     x, y, height = robot.tool(arm)[:3, 3].tolist()
     surface = robot.room.surface_at(x, y)
     if surface is None:
@@ -83,6 +93,12 @@ def _rise(robot: Situation, arm: Arm) -> Motion[None]:
     rise = max(tops, default=surface.height) + hanging + 0.025 - height
     tool = arm.tip(arm.angles(robot.joints.positions))
     if rise > 0.015 and (joints := above(arm, tool[:3, 3], arm.heading(tool), rise)) is not None:
+        if robot.grip:
+            robot.tracker.remove(robot.grip.carried(robot.tool(arm)))
+            yield squeeze(robot, arm)
+        else:
+            parted = robot.joints.positions[arm.gripper] + 0.15
+            yield from [Command(joints={arm.gripper: parted})] * 6
         yield from robot.controller.slide(robot, arm, joints, 0.1)
 
 

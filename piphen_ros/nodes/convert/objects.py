@@ -11,7 +11,7 @@ from piphen_ros.robot.description import BASE_LINK
 from piphen_ros.scene.errors import BadMessage
 from piphen_ros.scene.graph import MAX_OBJECTS
 from piphen_ros.scene.objects import SceneObject
-from piphen_ros.scene.signals import RELIEF_SIDE, Sighting
+from piphen_ros.scene.signals import RELIEF_SIDE, Features, Sighting
 
 _AMOUNTS = ("confidence", "cavity", "mass", "mass_sigma", "position_sigma")
 
@@ -64,18 +64,25 @@ def _decode_object(field: str, message: msg.SceneObject) -> SceneObject:
     )
 
 
+def encode_features(features: Features | None) -> msg.Features:
+    """One object's features, which are empty if it has none."""
+    message = msg.Features()
+    if features:
+        message.appearance, message.shape = (array("f", v.astype("f4").tobytes()) for v in features)
+    return message
+
+
 def encode_sighting(sighting: Sighting, robot: str) -> msg.Sighting:
     """What one frame showed."""
     message = msg.Sighting(
         objects=[encode_object(item) for item in sighting.objects],
         markers=[msg.Fiducial(id=id_, x=x, y=y) for id_, (x, y) in sighting.markers.items()],
         surface_height=float(sighting.surface_height),
-        described=list(sighting.appearances),
+        features=[encode_features(sighting.features.get(i)) for i in range(len(sighting.objects))],
     )
     basics.set_header(message.header, sighting.stamp, basics.frame_of(robot, BASE_LINK))
     message.edges = array("f", sighting.edges.astype(np.float32).tobytes())
-    vectors = np.array(list(sighting.appearances.values()), np.float32)
-    message.appearances = array("f", vectors.tobytes())
+    basics.set_vector(message.camera, sighting.camera)
     message.relief = array("B", sighting.relief.tobytes())
     return message
 
@@ -88,9 +95,13 @@ def decode_sighting(message: msg.Sighting, robot: str) -> Sighting:
     edges = np.array(basics.finite("edges", message.edges))
     if len(edges) % 3 or (edges[2::3] <= 0).any():
         raise BadMessage("edges must repeat x, y and a sigma above 0")
-    described, vectors = message.described, np.frombuffer(message.appearances, np.float32)
-    if len(vectors) % max(len(described), 1) or not np.isfinite(vectors).all():
-        raise BadMessage("appearances must hold one finite vector for each of `described`")
+    features = {
+        index: Features(*(np.frombuffer(v, np.float32) for v in (entry.appearance, entry.shape)))
+        for index, entry in enumerate(message.features)
+        if entry.appearance
+    }
+    if not all(np.isfinite(vector).all() for entry in features.values() for vector in entry):
+        raise BadMessage("features hold a number that is not finite")
     basics.finite(
         "markers", (value for marker in message.markers for value in (marker.x, marker.y))
     )
@@ -101,5 +112,6 @@ def decode_sighting(message: msg.Sighting, robot: str) -> Sighting:
         basics.finite("surface_height", [message.surface_height])[0],
         np.frombuffer(message.relief, np.uint8).reshape(RELIEF_SIDE, RELIEF_SIDE),
         {marker.id: (marker.x, marker.y) for marker in message.markers},
-        dict(zip(described, np.split(vectors, len(described) or 1), strict=False)),
+        features,
+        basics.decode_vector("camera", message.camera),
     )
