@@ -18,6 +18,7 @@ from piphen_ros.scene.skills import Code, SkillFailed
 BRISK = 0.14
 """Tool speed in free space just above an object [m/s]."""
 _COMFORTABLE = 0.012
+_MAX_SLIP = 0.007
 
 
 def go_to_station(robot: Situation, arm: Arm, item: SceneObject) -> Motion[Station]:
@@ -95,7 +96,13 @@ def hover(
         raise SkillFailed(Code.BLOCKED, "a neighbouring object leaves no room for the hand")
     robot.begin("reach")
     robot.course = np.array([[*robot.pose, robot.now]])  # It will come back to where it stands.
+    hand_in_odom = robot.odometry.pose @ to_base @ grasp.hand
     yield from robot.controller.reach(robot, arm, joints, advance)
-    descent = Descent(robot, arm, grasp, robot.pose.inverse() @ grasp.hand)
+    # The map mends the wheels' slip, but from this close the camera sees too few edges to be
+    # believed beyond the slip that one short step can have.
+    by_wheels = robot.odometry.pose.inverse() @ hand_in_odom
+    correction = np.subtract(robot.pose.inverse() @ grasp.hand, by_wheels)[:2]
+    x, y = by_wheels[:2] + correction * _MAX_SLIP / max(float(np.hypot(*correction)), _MAX_SLIP)
+    descent = Descent(robot, arm, grasp, Pose2(x, y, by_wheels.yaw))
     yield from descent.slide(rise, back)
     return descent

@@ -65,7 +65,8 @@ def _expected(robot: Situation, request: SkillRequest) -> SceneObject:
             return item
         raise SkillFailed(Code.NOT_FOUND, f"no object has the id {request.object_id!r}")
     unseen = SceneObject(request.label, request.color, request.position, (0.01, 0.01, 0.01))
-    return replace(_nearest(known, unseen) or unseen, position=request.position)
+    graspable = [item for item in known if item.whole and grasps(item, 0.0)]
+    return replace(_nearest(graspable, unseen) or unseen, position=request.position)
 
 
 def _nearest(items: list[SceneObject], wanted: SceneObject) -> SceneObject | None:
