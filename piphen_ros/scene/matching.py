@@ -26,7 +26,7 @@ def same_place(a: SceneObject, b: SceneObject, slack: float = 0.0) -> bool:
 
     `slack` allows for a further error in the frame of either [m].
     """
-    distance = a.distance(b.position) - slack
+    distance = math.dist(a.position[:2], b.position[:2]) - slack
     if distance > max(a.size[0], b.size[0], 0.15) or not alike(a, b):
         return False
     if max(a.bottom - b.top, b.bottom - a.top) > -0.1 * min(a.size[2], b.size[2]):

@@ -102,7 +102,7 @@ class SceneObject:
     def carries(self, other: "SceneObject") -> bool:
         """Whether the other object stands on or in this one."""
         return (
-            self.distance(other.position) < self.size[0]
+            abs(self.position[0] - other.position[0]) < self.size[0]
             and self.bottom + 0.004 < other.bottom < self.top + 0.02
             and other.top > self.floor
             and self.footprint.distance(*other.position[:2]) < 0
@@ -171,7 +171,8 @@ def relate(
             relations.append(Relation(item.id, "in" if deep else "on", support.id))
         elif surface := room.surface_at(*item.position[:2], item.top):
             relations.append(Relation(item.id, "on", surface.name))
-    for a, b in combinations(resting, 2):
-        if a.distance(b.position) < a.footprint.extent + b.footprint.extent + NEAR:
-            relations.append(Relation(a.id, "near", b.id))
+    circles = [(item.id, item.position[:2], item.footprint.extent) for item in resting]
+    for (a, at_a, extent_a), (b, at_b, extent_b) in combinations(circles, 2):
+        if math.dist(at_a, at_b) < extent_a + extent_b + NEAR:
+            relations.append(Relation(a, "near", b))
     return tuple(relations)
