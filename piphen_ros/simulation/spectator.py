@@ -34,7 +34,8 @@ class Spectator:
             self._next_frame += VIDEO_PERIOD
             image = self._render(self._camera(4.6, -42), *VIDEO_SIZE)
             font, ink = cv2.FONT_HERSHEY_SIMPLEX, (30, 30, 30)
-            self._video.send(cv2.putText(image, f"{now:.0f} s", (16, 36), font, 0.8, ink, 2))
+            corner = (16, VIDEO_SIZE[1] - 16)
+            self._video.send(cv2.putText(image, f"{now:.0f} s", corner, font, 0.8, ink, 2))
         if self._window and self._window.is_running() and round(now * 50) % 5 == 0:
             self._window.sync()
 
