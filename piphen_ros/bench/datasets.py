@@ -1,6 +1,5 @@
 """Readers for public RGB-D data sets, each in the layout that its authors publish."""
 
-import json
 import math
 import re
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from piphen_ros.bench.pcd import read_pcd
+from piphen_ros.perception.inputs.folder import CAMERA_FILE, read_camera
 from piphen_ros.scene.errors import BadFile
 from piphen_ros.scene.footprint import Footprint
 from piphen_ros.scene.pose import Array, Pose2
@@ -57,7 +57,8 @@ def read_mosd(folder: Path, split: Literal["learn", "test"]) -> Iterator[Sample]
         yield from map(_mosd_cloud, _find(folder, f"{split}/*.pcd"))
         return
     paths = _find(folder, f"{split}*_rgb.png")
-    camera, unit = _camera_file(folder / "camera.json")
+    described = read_camera(folder / CAMERA_FILE)
+    camera, unit = described.intrinsics, described.metres_per_depth_unit
     for path in paths:
         name = path.name.removesuffix("_rgb.png")
         frame = _frame(path, _image(folder / f"{name}_depth.png") * unit, camera)
@@ -140,16 +141,6 @@ def _frame(color_path: Path, depth: NDArray[np.floating], camera: Intrinsics) ->
         raise BadFile(f"{color_path} and its depth must be {camera.width}x{camera.height} images")
     color = np.ascontiguousarray(blue_first[..., 2::-1], np.uint8)
     return Frame(0.0, color, depth.astype(np.float32), camera)
-
-
-def _camera_file(path: Path) -> tuple[Intrinsics, float]:
-    """The camera, and the length of one depth unit [m]."""
-    try:
-        fields = json.loads(path.read_text(encoding="utf-8"))
-        camera = Intrinsics(*(fields[key] for key in ("width", "height", "fx", "fy", "cx", "cy")))
-        return camera, float(fields.get("metres_per_depth_unit", 0.001))
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise BadFile(f"cannot read a camera from {path}: {error!r}") from error
 
 
 def _titled_matrices(path: Path) -> dict[str, Array]:

@@ -110,8 +110,9 @@ def fuse_views(views: Iterable[Sample], shelf: Surface, dwell: int = 5) -> list[
     trusted = partial(stands_in, Room((shelf,), shelf.footprint))
     for number, view in enumerate(views):
         percept = perceive(GeometricDetector(), view.frame, view.camera_in_world, [shelf.height])
+        sighting = percept.sighting()
         for frame in range(number * dwell, (number + 1) * dwell):
-            tracker.update(replace(percept.sighting(), stamp=frame / 5), Pose2(), 0.005, trusted)
+            tracker.update(replace(sighting, stamp=frame / 5), Pose2(), 0.005, trusted)
     return tracker.objects
 
 
