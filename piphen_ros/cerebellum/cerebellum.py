@@ -15,6 +15,7 @@ from piphen_ros.perception.localiser import Localiser
 from piphen_ros.perception.tracker import Tracker
 from piphen_ros.robot.description import SERVO
 from piphen_ros.scene import plugins
+from piphen_ros.scene.forecast import Forecaster
 from piphen_ros.scene.graph import EMERGENCY_STOP, RobotState, SemanticGraph, Waypoint
 from piphen_ros.scene.objects import SceneObject, relate, stands_in
 from piphen_ros.scene.pose import Pose2, vec3
@@ -50,6 +51,7 @@ class Cerebellum:
         self.robot = Situation(
             name, config.model, config.limits, fleet.room, tracker, control, ask, start
         )
+        self.robot.forecaster = predictor if isinstance(predictor, Forecaster) else None
         self._external = config.localisation == "external"
         self.latch = latch or Latch()
         self.localiser = Localiser(fleet.room, fleet.markers, None if self._external else start)

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Reproduce a figure in the docs.", no_args_is_help=True)
 
 Quick = Annotated[bool, Option("--quick", help="A small sample, to see that it runs.")]
+Runs = Annotated[int, Option(metavar="N", min=1)]
+Seed = Annotated[int, Option(metavar="S", min=0, help="Of the first layout.")]
 Json = Annotated[Path | None, Option(metavar="F", help="Also write the results as JSON.")]
 
 
@@ -25,7 +27,7 @@ Json = Annotated[Path | None, Option(metavar="F", help="Also write the results a
 def table(
     robots: Annotated[int, Option(metavar="N")] = 2,
     layouts: Annotated[int, Option(metavar="N", min=1)] = 20,
-    seed: Annotated[int, Option(metavar="S", min=0, help="Of the first layout.")] = 1000,
+    seed: Seed = 1000,
     misplaced: Annotated[bool, Option("--misplaced", help="Start 10 cm and 10° off.")] = False,
     quick: Quick = False,
     json: Json = None,
@@ -34,8 +36,9 @@ def table(
     from piphen_ros.bench.table import bench_table
 
     check_writable(json)
-    seeds = range(seed, seed + (min(layouts, 2) if quick else layouts))
-    _finish(bench_table(seeds, robots, _print_run, misplaced=misplaced), json)
+    _finish(
+        bench_table(_seeds(seed, layouts, quick), robots, _print_run, misplaced=misplaced), json
+    )
 
 
 @app.command()
@@ -60,6 +63,63 @@ def perception(
 
     check_writable(json)
     _finish(bench_perception(data, range(1000, 1001 if quick else 1005), 1 if quick else 5), json)
+
+
+@app.command()
+def toss(
+    data: Annotated[Path, Option(metavar="F", help="The cube tosses (.npz).")],
+    quick: Quick = False,
+    json: Json = None,
+) -> None:
+    """Predict real tosses that were left out of training, beside tuned MuJoCo and the prior."""
+    from piphen_ros.bench.toss import bench_toss
+
+    check_writable(json)
+    _finish(bench_toss(data, quick=quick), json)
+
+
+@app.command()
+def prediction(
+    model: Annotated[Path | None, Option(metavar="M", help="If not the shipped PIPN.")] = None,
+    quick: Quick = False,
+    json: Json = None,
+) -> None:
+    """Score PIPN's forecasts and intervals on unseen simulated scenes, and time its step."""
+    from piphen_ros.bench.prediction import bench_prediction
+
+    check_writable(json)
+    _finish(bench_prediction(model, quick=quick), json)
+
+
+@app.command()
+def push(runs: Runs = 20, seed: Seed = 1000, quick: Quick = False, json: Json = None) -> None:
+    """Send blocks of unknown friction sliding into a target, in lock-step."""
+    from piphen_ros.bench.blocks import bench_push
+
+    check_writable(json)
+    _finish(bench_push(_seeds(seed, runs, quick), _print_run), json)
+
+
+@app.command()
+def stack(runs: Runs = 20, seed: Seed = 1000, quick: Quick = False, json: Json = None) -> None:
+    """Place blocks at the edge of stability, in lock-step."""
+    from piphen_ros.bench.blocks import bench_stack
+
+    check_writable(json)
+    _finish(bench_stack(_seeds(seed, runs, quick), _print_run), json)
+
+
+@app.command()
+def ablation(runs: Runs = 20, seed: Seed = 1000, quick: Quick = False, json: Json = None) -> None:
+    """Train PIPN and the HEN with parts left out, and run each on a three-object task."""
+    from piphen_ros.bench.ablation import bench_ablation
+
+    check_writable(json)
+    _finish(bench_ablation(_seeds(seed, runs, quick), _print_run, quick=quick), json)
+
+
+def _seeds(first: int, count: int, quick: bool) -> range:
+    return range(first, first + (min(count, 2) if quick else count))
 
 
 def _print_run(run: Report) -> None:

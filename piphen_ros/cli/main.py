@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from piphen_ros.cli import bench, demo, perceive, task, teach, up
+from piphen_ros.cli import bench, demo, perceive, predict, task, teach, train, up
 from piphen_ros.scene.errors import PiphenError
 
 app = typer.Typer(
@@ -19,6 +19,8 @@ app.command()(up.up)
 app.command()(task.task)
 app.command()(perceive.perceive)
 app.command()(teach.teach)
+app.command()(predict.predict)
+app.add_typer(train.app, name="train")
 app.add_typer(bench.app, name="bench")
 
 _ENDINGS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP

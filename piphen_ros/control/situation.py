@@ -4,6 +4,7 @@ A skill is a generator. It yields one command for each control step and returns 
 so it reads like the procedure that it is, and the cerebellum can drop it between any two steps.
 """
 
+from collections import Counter
 from collections.abc import Callable, Generator
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
@@ -17,6 +18,7 @@ from piphen_ros.fleet.config import Limits
 from piphen_ros.perception.tracker import Tracker
 from piphen_ros.robot.arm import Arm
 from piphen_ros.robot.model import RobotModel
+from piphen_ros.scene.forecast import Forecaster, Outlook
 from piphen_ros.scene.graph import Intent
 from piphen_ros.scene.pose import Array, Pose2, Vec3
 from piphen_ros.scene.room import Room
@@ -56,18 +58,21 @@ class Skill(Protocol):
 
 @dataclass
 class Situation:
-    """One robot's present state. Skills may set the last five fields; the rest they only read.
+    """One robot's present state. Skills may set the last six fields; the rest they only read.
 
     Attributes:
         now: The robot's clock [s].
         pose: Of base_link in the map.
         targets: What the servos were last told [rad].
         frame_stamp: When the newest frame that perception has finished was taken [s].
+        forecaster: The robot's predictor, if it can look ahead.
+        outlook: What that expected after the newest frame.
         grip: What the robot holds.
         gaze: The point in the map that the head follows.
         course: Planned motion of base_link as rows of x, y, yaw and time on this clock.
         intent: What teammates are told.
         careful: Whether the robot must stop when its camera falls silent.
+        interventions: How often something stepped in for the controller, by what it was.
     """
 
     name: str
@@ -84,12 +89,15 @@ class Situation:
     targets: dict[str, float] = field(default_factory=dict)
     frame_stamp: float = NEVER
     teammates: dict[str, Teammate] = field(default_factory=dict)
+    forecaster: Forecaster | None = None
+    outlook: Outlook = field(default_factory=Outlook)
 
     grip: Grip | None = None
     gaze: Vec3 | None = None
     course: Array = field(default_factory=lambda: np.empty((0, 4)))
     intent: Intent = field(default_factory=Intent)
     careful: bool = False
+    interventions: Counter[str] = field(default_factory=Counter)
 
     @property
     def pivot(self) -> Pose2:

@@ -69,9 +69,14 @@ class TrajoptController:
         """Move the tool a short way, straight in joint space."""
         path = np.linspace(_intended(robot, arm), joints, 5)
         travel = np.linalg.norm(np.diff(arm.tip(path)[:, :3, 3], axis=0), axis=1)
-        turning = np.abs(np.diff(path, axis=0)).max(1) / (0.5 * robot.limits.joint_speed)
-        samples = timed(path, np.maximum(travel / speed, turning), ramp=0.04 + speed)
+        turning = np.abs(np.diff(path, axis=0)).max(1) / slide_joint_speed(robot, speed)
+        samples = timed(path, np.maximum(travel / speed, turning), ramp=min(0.04 + speed, 0.12))
         yield from _play(robot, arm, samples, np.zeros(len(samples)))
+
+
+def slide_joint_speed(robot: Situation, speed: float) -> float:
+    """Only a stroke, faster than any careful move, may take all the joints' speed [rad/s]."""
+    return robot.limits.joint_speed * (1.0 if speed > 0.2 else 0.5)
 
 
 def _facing(pose: Pose2, goal: Pose2) -> bool:

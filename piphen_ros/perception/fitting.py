@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from piphen_ros.perception.segmentation.kernel import Floats, kernel
+from piphen_ros.scene.kernel import Floats, kernel
 from piphen_ros.scene.pose import Array
 
 MAX_POINTS = 500

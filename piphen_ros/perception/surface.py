@@ -6,7 +6,7 @@ Both take the camera levelled against that surface, and work on the segmenter's 
 import numpy as np
 
 from piphen_ros.perception.segmentation.grid import Grid
-from piphen_ros.perception.segmentation.kernel import Bytes, Floats, kernel
+from piphen_ros.scene.kernel import Bytes, Floats, kernel
 from piphen_ros.scene.pose import Array, Vec3
 from piphen_ros.scene.signals import RELIEF_CELL, RELIEF_SIDE, UNSEEN
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from piphen_ros.perception.segmentation.kernel import Floats, kernel
+from piphen_ros.scene.kernel import Floats, kernel
 
 WEIGHTS = Path(__file__).with_name("merge.safetensors")
 HIDDEN = 96, 32

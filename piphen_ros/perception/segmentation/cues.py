@@ -7,10 +7,10 @@ import numpy as np
 from piphen_ros.perception.segmentation import links as border
 from piphen_ros.perception.segmentation import profiles as p
 from piphen_ros.perception.segmentation import regions as r
-from piphen_ros.perception.segmentation.kernel import Floats, kernel
 from piphen_ros.perception.segmentation.links import Links
 from piphen_ros.perception.segmentation.profiles import profile, soften, spread_along
 from piphen_ros.perception.segmentation.regions import Regions
+from piphen_ros.scene.kernel import Floats, kernel
 from piphen_ros.scene.pose import Array
 
 _PLACEMENT = 3 * p.TRAITS

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from piphen_ros.perception.segmentation.grid import Grid
-from piphen_ros.perception.segmentation.kernel import Bytes, Floats, Indices, kernel
 from piphen_ros.perception.segmentation.supports import Support
 from piphen_ros.perception.segmentation.zones import RAISED, SURFACE, Zones
+from piphen_ros.scene.kernel import Bytes, Floats, Indices, kernel
 
 _BLOCK = 8
 """The surface's own colour is estimated once for each square of this many cells."""

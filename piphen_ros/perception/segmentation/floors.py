@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from piphen_ros.perception.segmentation.kernel import Bytes, Floats, Indices, kernel
 from piphen_ros.perception.segmentation.zones import SURFACE
+from piphen_ros.scene.kernel import Bytes, Floats, Indices, kernel
 
 _WIDEST = 0.3
 """The widest floor [rad]."""

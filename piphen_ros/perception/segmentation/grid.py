@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from piphen_ros.perception.segmentation.kernel import Bytes, Floats, Indices, kernel
 from piphen_ros.scene.errors import BadMessage
+from piphen_ros.scene.kernel import Bytes, Floats, Indices, kernel
 from piphen_ros.scene.signals import Frame, Intrinsics
 
 FOCAL = 260.0

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from piphen_ros.perception.segmentation.kernel import Floats, Indices, kernel
 from piphen_ros.perception.segmentation.regions import BOTTOM, COUNT, HEADINGS, TOP, Regions
 from piphen_ros.perception.segmentation.surfels import COLOR, DEPTH, NORMAL, Surfels
+from piphen_ros.scene.kernel import Floats, Indices, kernel
 
 # Columns of `Links.sums`. The first six are summed over all facing cells, the next five over those
 # that touch in space. The last two change sign when a link's ends are swapped.

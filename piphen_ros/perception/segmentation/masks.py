@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from piphen_ros.perception.segmentation import outlines
 from piphen_ros.perception.segmentation.grid import sample
-from piphen_ros.perception.segmentation.kernel import Floats
 from piphen_ros.perception.segmentation.segmenter import Segmentation, collect_instances
 from piphen_ros.perception.segmentation.supports import SupportHint, find_supports
 from piphen_ros.perception.segmentation.zones import RAISED, SURFACE, classify
 from piphen_ros.scene.errors import BadMessage
+from piphen_ros.scene.kernel import Floats
 from piphen_ros.scene.signals import Frame
 
 _FEWEST_CELLS = 10

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from piphen_ros.perception.segmentation.cues import gather_cues
-from piphen_ros.perception.segmentation.kernel import Floats, Indices, kernel
 from piphen_ros.perception.segmentation.links import Links, relink, with_distant_pairs
 from piphen_ros.perception.segmentation.patches import root
 from piphen_ros.perception.segmentation.regions import Regions, combine
+from piphen_ros.scene.kernel import Floats, Indices, kernel
 
 Judge = Callable[[Floats, Indices, Indices], Floats]
 """From the cues, the links' ends and each patch's present region, to the links' log-odds."""

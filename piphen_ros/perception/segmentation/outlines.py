@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from piphen_ros.perception.segmentation.kernel import Bytes, Floats, Indices, kernel
 from piphen_ros.perception.segmentation.zones import ELSEWHERE, SURFACE, TOO_HIGH
+from piphen_ros.scene.kernel import Bytes, Floats, Indices, kernel
 
 FARTHER, TOUCHING, NEARER, IGNORED, BLIND, BORDER, TALLER, SINKING = range(8)
 """A surface behind, against or in front of it; ignored pixels; a big hole; the image's border; or

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from piphen_ros.perception.segmentation.kernel import Floats, Indices, kernel
 from piphen_ros.perception.segmentation.surfels import COLOR, DEPTH, NORMAL, Surfels
+from piphen_ros.scene.kernel import Floats, Indices, kernel
 
 _LEVELS = 64
 """Joins are sorted into this many levels of cost, which takes linear time."""

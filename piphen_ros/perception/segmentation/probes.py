@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from piphen_ros.perception.segmentation.kernel import Floats, Indices, kernel
+from piphen_ros.scene.kernel import Floats, Indices, kernel
 from piphen_ros.scene.pose import Array
 
 MAX_DEPTH = 2.5

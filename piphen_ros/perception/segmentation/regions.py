@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from piphen_ros.perception.segmentation.kernel import Bytes, Floats, Indices, kernel
 from piphen_ros.perception.segmentation.surfels import COLOR, DEPTH, NORMAL, Surfels
 from piphen_ros.perception.segmentation.zones import SURFACE
+from piphen_ros.scene.kernel import Bytes, Floats, Indices, kernel
 from piphen_ros.scene.pose import Array
 
 # Columns of `Regions.sums`. With p a position and n a normal, PP and NN are the upper triangles of

@@ -10,7 +10,6 @@ from piphen_ros.perception.segmentation.classifier import shipped
 from piphen_ros.perception.segmentation.flatware import find_flatware, ground_colors
 from piphen_ros.perception.segmentation.floors import fill_floors
 from piphen_ros.perception.segmentation.grid import Grid, sample
-from piphen_ros.perception.segmentation.kernel import Bytes, Floats, Indices, kernel
 from piphen_ros.perception.segmentation.links import find_links
 from piphen_ros.perception.segmentation.merging import merge
 from piphen_ros.perception.segmentation.patches import find_patches
@@ -19,6 +18,7 @@ from piphen_ros.perception.segmentation.supports import Support, SupportHint, fi
 from piphen_ros.perception.segmentation.surfels import Surfels, lift
 from piphen_ros.perception.segmentation.vetting import are_objects
 from piphen_ros.perception.segmentation.zones import Zones, classify
+from piphen_ros.scene.kernel import Bytes, Floats, Indices, kernel
 from piphen_ros.scene.pose import Array
 from piphen_ros.scene.signals import Frame
 

@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 
 from piphen_ros.perception.segmentation.grid import Grid
-from piphen_ros.perception.segmentation.kernel import Floats
 from piphen_ros.perception.segmentation.probes import Probes, claim, count_votes, probe, rim
 from piphen_ros.scene.errors import BadMessage
+from piphen_ros.scene.kernel import Floats
 from piphen_ros.scene.pose import Array
 
 MAX_HEIGHT = 0.5

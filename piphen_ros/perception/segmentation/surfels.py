@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from piphen_ros.perception.segmentation.grid import Grid
-from piphen_ros.perception.segmentation.kernel import Bytes, Floats, Indices, kernel
 from piphen_ros.perception.segmentation.supports import Support
 from piphen_ros.perception.segmentation.zones import RAISED, Zones
+from piphen_ros.scene.kernel import Bytes, Floats, Indices, kernel
 
 POSITION, NORMAL, COLOR, DEPTH = 0, 3, 6, 9
 """Where a surfel's values start. Positions [m] and normals are in the level frame, with z above

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from piphen_ros.perception.segmentation import outlines as o
 from piphen_ros.perception.segmentation import regions as r
-from piphen_ros.perception.segmentation.kernel import Bytes, Floats, Indices, kernel
 from piphen_ros.perception.segmentation.outlines import Outlines
 from piphen_ros.perception.segmentation.regions import Regions
 from piphen_ros.perception.segmentation.supports import Support
+from piphen_ros.scene.kernel import Bytes, Floats, Indices, kernel
 from piphen_ros.scene.pose import Array
 
 Flags = NDArray[np.bool_]

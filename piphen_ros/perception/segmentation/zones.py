@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from piphen_ros.perception.segmentation.grid import Grid
-from piphen_ros.perception.segmentation.kernel import Bytes, Floats, kernel
 from piphen_ros.perception.segmentation.probes import MAX_DEPTH
 from piphen_ros.perception.segmentation.supports import MAX_HEIGHT, Support
+from piphen_ros.scene.kernel import Bytes, Floats, kernel
 
 ELSEWHERE, SURFACE, RAISED, TOO_HIGH = range(4)
 _LEAST_HEIGHT = 0.003

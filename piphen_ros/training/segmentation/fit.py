@@ -18,7 +18,6 @@ from scipy.special import expit
 from piphen_ros.perception.segmentation.classifier import HIDDEN, WEIGHTS, Classifier
 from piphen_ros.perception.segmentation.cues import CUES
 from piphen_ros.perception.segmentation.grid import sample
-from piphen_ros.perception.segmentation.kernel import Floats, Indices
 from piphen_ros.perception.segmentation.links import Links, find_links
 from piphen_ros.perception.segmentation.merging import merge
 from piphen_ros.perception.segmentation.patches import find_patches
@@ -26,6 +25,7 @@ from piphen_ros.perception.segmentation.regions import Regions, summarise
 from piphen_ros.perception.segmentation.supports import SupportHint, find_supports
 from piphen_ros.perception.segmentation.surfels import lift
 from piphen_ros.perception.segmentation.zones import classify
+from piphen_ros.scene.kernel import Floats, Indices
 from piphen_ros.scene.pose import Array
 from piphen_ros.scene.signals import Frame
 

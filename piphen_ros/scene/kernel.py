@@ -1,4 +1,4 @@
-"""How the per-pixel loops are compiled, and the array types that they pass around."""
+"""How inner loops are compiled, and the array types that they pass around."""
 
 from collections.abc import Callable
 from typing import TypeVar, cast

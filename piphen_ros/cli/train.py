@@ -1,0 +1,58 @@
+"""`piphen train`: make the models that ship, or models of one's own data."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from piphen_ros.cli.outputs import check_writable
+from piphen_ros.training.recipe import Preset, Recipe, Variant
+
+app = typer.Typer(help="Train a model. Repeat a killed command to resume it.", no_args_is_help=True)
+
+Out = Annotated[Path, Option(metavar="MODEL", help="The file to write.")]
+Sizes = Annotated[Preset, Option(help="The sizes that ship, or the paper's.")]
+Ablation = Annotated[Variant, Option(help="Leave a part out, as the ablation does.")]
+Seed = Annotated[int, Option(metavar="S", min=0)]
+Effort = Annotated[float, Option(metavar="X", min=0.001, max=100, help="Scales data and steps.")]
+
+
+@app.command()
+def pipn(
+    out: Out,
+    data: Annotated[Path | None, Option(metavar="F", help="Recorded tracks (.npz).")] = None,
+    preset: Sizes = "edge",
+    variant: Ablation = "full",
+    seed: Seed = 0,
+    effort: Effort = 1.0,
+) -> None:
+    """Train the predictor, on simulated table-top scenes or on recorded tracks."""
+    check_writable(out)
+    recipe = Recipe(preset, variant, seed, effort)
+    if data:
+        from piphen_ros.training.pipn.recorded import train_on_tracks
+
+        train_on_tracks(data, out, recipe)
+    else:
+        from piphen_ros.training.pipn.simulated import train_on_scenes
+
+        train_on_scenes(out, recipe)
+    typer.echo(f"Model: {out}")
+
+
+@app.command()
+def hen(
+    out: Out,
+    pipn: Annotated[Path | None, Option(metavar="MODEL", help="If not the shipped one.")] = None,
+    preset: Sizes = "edge",
+    variant: Ablation = "full",
+    seed: Seed = 0,
+    effort: Effort = 1.0,
+) -> None:
+    """Train the controller to do as the planning teacher does."""
+    from piphen_ros.training.hen.schooling import train_hen
+
+    check_writable(out)
+    train_hen(out, Recipe(preset, variant, seed, effort), pipn)
+    typer.echo(f"Model: {out}")

@@ -1,0 +1,135 @@
+"""One training run: a series of stages that shows its progress and carries on after a kill."""
+
+import hashlib
+import shutil
+import time
+import zlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar
+
+import torch
+from numpy.typing import NDArray
+from rich.console import Console
+from rich.progress import track
+
+from piphen_ros.scene.errors import PiphenError
+from piphen_ros.scene.weights import Weights
+from piphen_ros.training.recipe import Recipe
+
+T = TypeVar("T")
+Arrays: TypeAlias = Mapping[str, NDArray[Any]]
+_STAGE = "stage"
+_SAVE_EVERY = 15.0
+_WARM_UP = 0.04
+
+
+class Course:
+    """Keeps every stage in a folder beside the model until the model itself is written.
+
+    Args:
+        out: Where the model goes.
+        recipe: With `inputs`, it decides whether an earlier run's stages still apply.
+        inputs: Whatever else the result depends on, such as a digest of the data.
+
+    Attributes:
+        device: A GPU if there is one. Modules are moved there; move their data likewise.
+    """
+
+    def __init__(self, out: Path, recipe: Recipe, inputs: str = "") -> None:
+        self.recipe, self._out = recipe, out
+        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        digest = hashlib.sha256(f"{recipe} {inputs}".encode()).hexdigest()[:8]
+        self._folder = out.with_name(f"{out.name}.{digest}.partial")
+        self._console = Console(stderr=True, highlight=False, markup=False)
+        if self._folder.exists():
+            self._console.print(f"Resuming from {self._folder}")
+        self._folder.mkdir(exist_ok=True)
+
+    def seed(self, name: str) -> int:
+        """A seed for one stage, the same however the run was interrupted."""
+        return zlib.crc32(f"{self.recipe.seed} {name}".encode())
+
+    def track(self, name: str, items: Sequence[T]) -> Iterable[T]:
+        """Iterate with a progress bar, or with a line for each fifth if there is no terminal."""
+        if self._console.is_terminal:
+            yield from track(items, name, console=self._console)
+            return
+        began = time.monotonic()
+        for done, item in enumerate(items, 1):
+            yield item
+            if 5 * done // len(items) > 5 * (done - 1) // len(items):
+                self._console.print(
+                    f"{name}: {done}/{len(items)}, {time.monotonic() - began:.0f} s"
+                )
+
+    def stage(self, name: str, job: Callable[[], Arrays]) -> Arrays:
+        """The arrays that `job` makes, or those that it made before a kill."""
+        path = self._folder / name
+        if not path.exists():
+            Weights(_STAGE, job(), {}).save(path)
+        return Weights.load(path, _STAGE).arrays
+
+    def fit(
+        self,
+        name: str,
+        module: torch.nn.Module,
+        loss: Callable[[], torch.Tensor],
+        steps: int,
+        rate: float,
+        decay: float = 0.01,
+    ) -> None:
+        """Minimise a loss by AdamW, with a short warm-up and then a linear fall of the rate.
+
+        Torch is seeded anew for each step, so a `loss` that draws its batch from torch's
+        generator gives the same weights whether or not the run was interrupted.
+        """
+        module.to(self.device).train()
+        optimiser = torch.optim.AdamW(module.parameters(), rate, weight_decay=decay, fused=True)
+        path, saved = self._folder / name, time.monotonic()
+        first = self._restore(path, module, optimiser) if path.exists() else 0
+        for step in self.track(name, range(first, steps)):
+            torch.manual_seed(self.seed(f"{name} {step}"))
+            share = min((step + 1) / (_WARM_UP * steps), 1 - step / steps)
+            optimiser.param_groups[0]["lr"] = rate * share
+            optimiser.zero_grad()
+            loss().backward()  # type: ignore[no-untyped-call]
+            if not torch.nn.utils.clip_grad_norm_(module.parameters(), 1.0).isfinite():
+                raise PiphenError(f"{name}: training diverged at step {step}; try another --seed")
+            optimiser.step()
+            if step + 1 == steps or time.monotonic() > saved + _SAVE_EVERY:
+                self._checkpoint(path, module, optimiser, step + 1)
+                saved = time.monotonic()
+        module.eval()
+
+    def finish(self, model: Weights) -> None:
+        """Write the model, and only then forget the stages."""
+        model.save(self._out)
+        shutil.rmtree(self._folder)
+
+    @staticmethod
+    def _checkpoint(
+        path: Path, module: torch.nn.Module, optimiser: torch.optim.Optimizer, step: int
+    ) -> None:
+        tensors = dict(module.state_dict())
+        for index, state in optimiser.state_dict()["state"].items():
+            tensors |= {f"{index}/{key}": value for key, value in state.items()}
+        Weights(_STAGE, as_arrays(tensors), {"step": step}).save(path)
+
+    @staticmethod
+    def _restore(path: Path, module: torch.nn.Module, optimiser: torch.optim.Optimizer) -> int:
+        stored = Weights.load(path, _STAGE)
+        tensors = {name: torch.tensor(array) for name, array in stored.arrays.items()}
+        module.load_state_dict({name: t for name, t in tensors.items() if "/" not in name})
+        states: dict[int, dict[str, torch.Tensor]] = {}
+        for name, tensor in tensors.items():
+            index, slash, key = name.partition("/")
+            if slash:
+                states.setdefault(int(index), {})[key] = tensor
+        optimiser.load_state_dict(optimiser.state_dict() | {"state": states})
+        return stored.notes["step"]
+
+
+def as_arrays(tensors: Mapping[str, torch.Tensor]) -> Arrays:
+    """A module's state, as model files hold it."""
+    return {name: tensor.detach().cpu().numpy() for name, tensor in tensors.items()}
