@@ -36,14 +36,14 @@ def bench_table(
     seeds: Sequence[int], robots: int, on_run: Callable[[Report], None], *, misplaced: bool = False
 ) -> TableSummary:
     """Run one layout for each seed. `misplaced` robots start 10 cm and 10 degrees off."""
-    journal, runs = Journal("table"), []
+    journal, jobs = Journal("table"), {}
     for seed in seeds:
         settings = demo_fleet(robots, seed).model_dump()
         if misplaced:
             settings["simulation"] |= {"start_error_cm": 10, "start_error_deg": 10}
-        job = partial(run_in_lockstep, Fleet.model_validate(settings))
-        runs.append(journal.run(f"{robots}-{seed}-{misplaced}", job))
-        on_run(runs[-1])
+        fleet = Fleet.model_validate(settings)
+        jobs[f"{robots}-{seed}-{misplaced}"] = partial(run_in_lockstep, fleet)
+    runs = journal.run_all(jobs, on_run)
     journal.close()
     return summarise(runs)
 

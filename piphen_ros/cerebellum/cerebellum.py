@@ -5,8 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from piphen_ros.cerebellum.foresight import Foresight
 from piphen_ros.cerebellum.latch import Latch
 from piphen_ros.cerebellum.runner import SkillRunner
+from piphen_ros.cerebellum.tally import Tally
 from piphen_ros.control.guard import STALE_CAMERA, Guard, MalformedCommand
 from piphen_ros.control.situation import NEVER, Ask, Situation
 from piphen_ros.control.teammate import Teammate
@@ -47,7 +49,8 @@ class Cerebellum:
         config = fleet.robot(name)
         predictor = plugins.create("predictor", config.predictor.name, **config.predictor.options)
         control = plugins.create("controller", config.controller.name, **config.controller.options)
-        tracker, start = Tracker(name, predictor), config.start.pose
+        self._foresight = Foresight(config.predictor.name, predictor)
+        tracker, start = Tracker(name, self._foresight), config.start.pose
         self.robot = Situation(
             name, config.model, config.limits, fleet.room, tracker, control, ask, start
         )
@@ -63,6 +66,17 @@ class Cerebellum:
         self.runner = SkillRunner(self.robot)
         self._wanted: dict[str, float] = {}
         self._brain_heard = self._located = self._last_gripped = NEVER
+
+    @property
+    def tally(self) -> Tally:
+        """How often the guard or the teacher has stepped in."""
+        return Tally(
+            skills=self.runner.started,
+            teacher_skills=self.runner.taught,
+            steps=self.runner.steps,
+            guard=self.guard.interventions,
+            interventions=self.robot.interventions,
+        )
 
     def feel(self, joints: JointReading) -> None:
         """Take in the servos' state, which must name every joint of the model."""
@@ -111,6 +125,9 @@ class Cerebellum:
             return not handled and stands_in(robot.room, item)
 
         robot.tracker.update(sighting, pose, self.localiser.sigma, trusted)
+        robot.outlook = self._foresight.look_ahead(robot)
+        if self._foresight.fault:  # The next frame may clear it before a step has seen it.
+            self.runner.end(Code.STOPPED, self._foresight.fault)
 
     def hear(self, graph: SemanticGraph, now: float) -> None:
         """Take in a teammate's graph."""
@@ -187,7 +204,7 @@ class Cerebellum:
             return "map -> odom is silent"
         if self.localiser.lost:
             return "not localised; face it to a table, or restart its driver at `start`"
-        return self.guard.fault(self.robot)
+        return self.guard.fault(self.robot) or self._foresight.fault
 
     def _gaze(self) -> dict[str, float]:
         """Follow the skill's point, or else keep the nearest surface, our landmark, in view."""

@@ -4,6 +4,7 @@ import logging
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 
+from piphen_ros.cerebellum.tally import TEACHER
 from piphen_ros.control.situation import Motion, Situation, Skill
 from piphen_ros.scene import plugins
 from piphen_ros.scene.errors import PiphenError, UnknownName
@@ -21,14 +22,23 @@ class _Run:
     motion: Motion[str]
     outcome: Future[SkillResult]
     deadline: float
+    lessons: int
+    """How often the teacher had stepped in before it."""
 
 
 class SkillRunner:
-    """Steps the running skill. A skill that crashes ends; the robot's loop goes on."""
+    """Steps the running skill. A skill that crashes ends; the robot's loop goes on.
+
+    Attributes:
+        started: How many skills have been started.
+        taught: In how many of those that have ended the teacher stepped in.
+        steps: How many commands they have made.
+    """
 
     def __init__(self, robot: Situation) -> None:
         self._robot = robot
         self._run: _Run | None = None
+        self.started = self.taught = self.steps = 0
         self.skills: dict[str, Skill] = {}
         for name in plugins.installed("skill"):  # Importing later would stall a control step.
             try:
@@ -55,7 +65,9 @@ class SkillRunner:
             outcome.set_result(SkillResult(Code.INVALID, str(error)))
             return outcome
         robot.intent = Intent(request.skill, token=request.token)
-        self._run = _Run(request, self._perform(request), outcome, robot.now + SKILL_TIME_LIMIT)
+        deadline, lessons = robot.now + SKILL_TIME_LIMIT, robot.interventions[TEACHER]
+        self._run = _Run(request, self._perform(request), outcome, deadline, lessons)
+        self.started += 1
         return outcome
 
     def _perform(self, request: SkillRequest) -> Motion[str]:
@@ -68,7 +80,9 @@ class SkillRunner:
             return None
         try:
             if self._robot.now < self._run.deadline:
-                return next(self._run.motion)
+                command = next(self._run.motion)
+                self.steps += 1
+                return command
             self.end(Code.TIMEOUT, f"not done after {SKILL_TIME_LIMIT:.0f} s")
         except StopIteration as finished:
             self.end(Code.OK, str(finished.value or ""))
@@ -92,4 +106,5 @@ class SkillRunner:
             run.motion.close()  # Its `finally` clauses may have to note what state it leaves.
         except Exception:  # noqa: BLE001 (a plugin may raise anything)
             _LOG.exception("skill %r crashed while ending", run.request.skill)
+        self.taught += robot.interventions[TEACHER] > run.lessons
         run.outcome.set_result(SkillResult(code, message))

@@ -67,6 +67,7 @@ BACKEND_TOPICS = (COLOR, CAMERA_INFO, DEPTH, JOINT_STATES, ODOM, JOINT_COMMAND, 
 MASKS = Topic("camera/masks", "sensor_msgs/msg/Image", Qos.RECENT)
 SIGHTING = Topic("sighting", "piphen/msg/Sighting", Qos.NEWEST)
 GRAPH = Topic("graph", "piphen/msg/SemanticGraph", Qos.NEWEST)
+PREDICTIONS = Topic("predictions", "piphen/msg/Outlook", Qos.NEWEST)
 TF = Topic("tf", "tf2_msgs/msg/TFMessage", Qos.RELIABLE)
 TF_STATIC = Topic("tf_static", "tf2_msgs/msg/TFMessage", Qos.LATCHED)
 ROBOT_DESCRIPTION = Topic("robot_description", "std_msgs/msg/String", Qos.LATCHED)

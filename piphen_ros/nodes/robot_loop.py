@@ -12,10 +12,12 @@ from tf2_msgs.msg import TFMessage
 
 from piphen import msg
 from piphen_ros.cerebellum.cerebellum import Cerebellum
+from piphen_ros.cerebellum.tally import Tally
 from piphen_ros.fleet import topics
 from piphen_ros.fleet.config import Fleet
 from piphen_ros.nodes import runtime, wiring
-from piphen_ros.nodes.convert import body, transforms
+from piphen_ros.nodes.convert import body, tallies, transforms
+from piphen_ros.nodes.convert.forecasts import encode_outlook
 from piphen_ros.nodes.convert.graphs import decode_graph, encode_graph
 from piphen_ros.nodes.convert.objects import decode_sighting
 from piphen_ros.robot.urdf import to_urdf
@@ -51,7 +53,7 @@ class RobotLoop:
         self._out = {
             topic: wiring.publisher(node, topic, name)
             for topic in (
-                *(topics.CMD_VEL, topics.JOINT_COMMAND, topics.GRAPH),
+                *(topics.CMD_VEL, topics.JOINT_COMMAND, topics.GRAPH, topics.PREDICTIONS),
                 *(topics.TF, topics.TF_STATIC, topics.ROBOT_DESCRIPTION),
             )
         }
@@ -119,11 +121,11 @@ class RobotLoop:
         """The health of the inputs and of control. `idle` says why control is off, if it is."""
         rate = self._steps / max(now - self._counted_since, CONTROL_PERIOD)
         self._steps, self._counted_since = 0, now
-        guard = self.core.guard.interventions if self.core else {}
-        values = {"rate [Hz]": f"{rate:.1f}"} | {f"guard: {k}": str(n) for k, n in guard.items()}
+        counts = tallies.encode_tally(self.core.tally if self.core else Tally())
+        name, values = tallies.CONTROL.format(robot=self._name), {"rate [Hz]": f"{rate:.1f}"}
         slow = f"control runs at {rate:.0f} Hz" if rate * CONTROL_PERIOD < 0.8 else ""
         return [
-            wiring.status(f"{self._name}: control", idle or self._fault, slow, values),
+            wiring.status(name, idle or self._fault, slow, values | counts),
             self._inbox.report(f"{self._name}: inputs"),
         ]
 
@@ -147,7 +149,10 @@ class RobotLoop:
         if (ahead := sighting.stamp - runtime.now(self._node)) > _CLOCK_SKEW:
             raise BadMessage(f"its stamp is {ahead:.1f} s ahead; give the camera this node's clock")
         if self.core:
+            before, output = self.core.robot.outlook, self._out[topics.PREDICTIONS]
             self.core.see(sighting)
+            if self.core.robot.outlook is not before and wiring.watched(output):
+                output.publish(encode_outlook(self.core.robot.outlook))
 
     def _on_graph(self, mate: str, message: msg.SemanticGraph) -> None:
         if self.core:

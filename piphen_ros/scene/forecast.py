@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
+from piphen_ros.scene.errors import PiphenError
 from piphen_ros.scene.objects import SceneObject
 from piphen_ros.scene.plugins import Predictor
 from piphen_ros.scene.pose import Array, Vec3
@@ -77,6 +78,24 @@ class Outlook:
     orientations: Array = field(default_factory=lambda: np.empty((0, len(AHEAD), 4)))
     variances: Array = field(default_factory=lambda: np.empty((0, len(AHEAD), len(SOURCES), 3)))
     vector: Array = field(default_factory=lambda: np.zeros(VECTOR_SIZE))
+
+    def check(self) -> None:
+        """Raise a PiphenError that names the first field with a wrong shape or a bad number."""
+        grid = len(self.ids), len(AHEAD)
+        shapes = {
+            "positions": (*grid, 3),
+            "orientations": (*grid, 4),
+            "variances": (*grid, len(SOURCES), 3),
+            "vector": (VECTOR_SIZE,),
+        }
+        for name, shape in shapes.items():
+            values = getattr(self, name)
+            if values.shape != shape:
+                raise PiphenError(f"`{name}` has shape {values.shape}, not {shape}")
+            if not np.isfinite(values).all():
+                raise PiphenError(f"`{name}` holds a number that is not finite")
+        if (self.variances < 0).any():
+            raise PiphenError("`variances` holds a negative number")
 
 
 @runtime_checkable

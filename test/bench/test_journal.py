@@ -26,6 +26,7 @@ def fake_run(fleet):
 
 def test_an_interrupted_benchmark_resumes_and_a_finished_one_starts_afresh(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("PIPHEN_JOBS", "1")
     ran = []
     monkeypatch.setattr(table, "run_in_lockstep", lambda f: ran.append(f) or fake_run(f))
 

@@ -1,0 +1,40 @@
+"""How often the guard or the teacher stepped in."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Self
+
+from pydantic import BaseModel
+
+TEACHER = "teacher"
+"""The key of `Situation.interventions` under which a controller counts its teacher's help."""
+
+
+class Tally(BaseModel, frozen=True):
+    """A robot's own count since it was configured, or the sum of several.
+
+    Attributes:
+        skills: How many were started.
+        teacher_skills: Those in which the teacher took over at least one motion.
+        steps: Control steps during skills.
+        guard: How many of those steps each of the guard's rules changed.
+        interventions: How often anything else stepped in, by what it was.
+    """
+
+    skills: int = 0
+    teacher_skills: int = 0
+    steps: int = 0
+    guard: dict[str, int] = {}
+    interventions: dict[str, int] = {}
+
+    @classmethod
+    def total(cls, tallies: Iterable["Tally"]) -> Self:
+        """The sum over robots or runs."""
+        parts = list(tallies)
+        return cls(
+            skills=sum(part.skills for part in parts),
+            teacher_skills=sum(part.teacher_skills for part in parts),
+            steps=sum(part.steps for part in parts),
+            guard=sum((Counter(part.guard) for part in parts), Counter()),
+            interventions=sum((Counter(part.interventions) for part in parts), Counter()),
+        )
