@@ -126,6 +126,7 @@ class Cerebellum:
 
         robot.tracker.update(sighting, pose, self.localiser.sigma, trusted)
         robot.outlook = self._foresight.look_ahead(robot)
+        robot.tracker.expect(robot.outlook)
         if self._foresight.fault:  # The next frame may clear it before a step has seen it.
             self.runner.end(Code.STOPPED, self._foresight.fault)
 

@@ -56,7 +56,7 @@ class Foresight:
         return outlook
 
     def _evidence(self, robot: Situation) -> Evidence:
-        objects, skill = robot.tracker.objects, robot.intent.skill
+        objects, skill = robot.tracker.confirmed, robot.intent.skill
         described = ((item.id, robot.tracker.features(item.id)) for item in objects)
         features = {id_: features for id_, features in described if features}
         focus = robot.gaze if skill else None

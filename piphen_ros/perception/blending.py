@@ -70,7 +70,8 @@ def _filtered(track: SceneObject, seen: SceneObject, elapsed: float, sigma: floa
     spread = prior + seen.position_sigma**2
     shift = np.subtract(seen.position, track.position)
     if any(track.velocity) or track.distance(seen.position) > 0.005 + 3 * math.sqrt(spread):
-        watched = 0 < elapsed < 0.5 and math.dist(track.size, seen.size) < 0.015
+        followed = elapsed < 0.5 or any(track.velocity)
+        watched = elapsed > 0 and followed and math.dist(track.size, seen.size) < 0.015
         velocity = track.velocity + shift / elapsed if watched else np.zeros(3)
         return replace(seen, velocity=vec3(velocity * (np.linalg.norm(velocity) > _AT_REST)))
     if track.round != seen.round or any(track.tilt + seen.tilt):

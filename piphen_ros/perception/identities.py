@@ -1,13 +1,12 @@
 """Knowing an object again after someone has carried it off and put it down elsewhere."""
 
-import math
 from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from piphen_ros.perception.naming.namer import SAME_OBJECT
 from piphen_ros.scene.graph import MAX_OBJECTS
-from piphen_ros.scene.matching import alike
+from piphen_ros.scene.matching import alike, same_size
 from piphen_ros.scene.objects import UNKNOWN, SceneObject
 from piphen_ros.scene.signals import Features
 
@@ -62,7 +61,7 @@ class Identities:
 
 
 def _same_look(a: SceneObject, of_a: _Record, b: SceneObject, of_b: _Record) -> bool:
-    if not (b.whole and alike(a, b) and math.dist(sorted(a.size), sorted(b.size)) < 0.02):
+    if not (b.whole and alike(a, b) and same_size(a, b)):
         return False
     if a.label == b.label != UNKNOWN:
         return True

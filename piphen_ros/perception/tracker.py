@@ -10,6 +10,8 @@ from typing import NamedTuple
 from piphen_ros.perception.absence import gone
 from piphen_ros.perception.blending import Glimpses, blend, contradicts
 from piphen_ros.perception.identities import Identities
+from piphen_ros.perception.strays import Strays
+from piphen_ros.scene.forecast import Outlook
 from piphen_ros.scene.graph import MAX_OBJECTS, Absence, SemanticGraph
 from piphen_ros.scene.matching import match, same_place
 from piphen_ros.scene.objects import SceneObject
@@ -22,6 +24,8 @@ CONFIRMED = 0.7
 _DOUBTS, _FLAT = 3, 0.005
 _FLEETING = 60.0
 """A track that is not confirmed, and is not seen for this long, is dropped [s]."""
+_FALLEN = 0.25
+"""No surface is this low, so a track that is forecast below it has left them all [m]."""
 
 
 class _View(NamedTuple):
@@ -41,6 +45,7 @@ class Tracker:
         self._glimpses: dict[str, Glimpses] = {}
         self._doubts: Counter[str] = Counter()
         self._identities = Identities()
+        self._strays = Strays()
         self._hearsay: dict[str, list[SceneObject]] = {}
         self._refuted: dict[str, float] = {}
         self._misses: Counter[str] = Counter()
@@ -48,9 +53,14 @@ class Tracker:
         self._stamp = 0.0
 
     @property
-    def objects(self) -> list[SceneObject]:
-        """What this robot has itself seen and believes is still there."""
+    def confirmed(self) -> list[SceneObject]:
+        """What this robot has itself seen and believes is still there, with sigmas as measured."""
         return [item for item in self._tracks.values() if item.confidence >= CONFIRMED]
+
+    @property
+    def objects(self) -> list[SceneObject]:
+        """The same, with the forecast's sigma for those that have moved unseen."""
+        return [self._strays.widened(item) for item in self.confirmed]
 
     @property
     def known(self) -> list[SceneObject]:
@@ -69,6 +79,10 @@ class Tracker:
     def features(self, id_: str) -> Features | None:
         """The appearance and shape of one of this robot's objects, once it has been described."""
         return self._identities.features(id_)
+
+    def expect(self, outlook: Outlook) -> None:
+        """Take in the forecast that followed the newest frame."""
+        self._strays.expect(outlook)
 
     def hear(self, graph: SemanticGraph) -> None:
         """Take in a teammate's graph."""
@@ -89,6 +103,7 @@ class Tracker:
     def put(self, item: SceneObject) -> None:
         """Note where this robot has let go of an object, until the camera says better."""
         self._tracks[item.id] = replace(item, position_sigma=0.02, velocity=(0.0, 0.0, 0.0))
+        self._strays.settle(item.id)
 
     def update(
         self, sighting: Sighting, pose: Pose2, sigma: float, trusted: Callable[[SceneObject], bool]
@@ -101,16 +116,14 @@ class Tracker:
             sigma: Standard deviation of that position [m].
             trusted: Whether a detection, in the map frame, can be an object at all.
         """
-        before, self._stamp = self._stamp, sighting.stamp
-        tracks = self._predictor.predict(list(self._tracks.values()), before, self._stamp)
-        self._tracks = {item.id: item for item in tracks}
+        self._advance(sighting.stamp)
         placed = (
             replace(item.moved(pose), position_sigma=math.hypot(item.position_sigma, sigma))
             for item in sighting.objects
         )
         detections = {index: item for index, item in enumerate(placed) if trusted(item)}
         seen = list(detections.values())
-        pairs = match(seen, tracks)
+        pairs = self._pair(seen, lambda track: bool(gone([track], seen, sighting, pose)))
         view = _View(vec3(pose.apply(sighting.camera)), sigma, bool(sighting.surface_height))
         for number, (index, item) in enumerate(detections.items()):
             if track := self._absorb(item, pairs.get(number), view):
@@ -123,12 +136,40 @@ class Tracker:
             doubled = not item.whole and any(_supersedes(other, item) for other in fresh)
             if fleeting or doubled:
                 del self._tracks[item.id]
-        unseen = [item for item in unseen if item.id in self._tracks]
+        unseen = [o for o in unseen if o.id in self._tracks and not self._strays.elusive(o)]
         unseen += [o for o in self._heard() if not any(same_place(o, item) for item in seen)]
         self._forget(gone(unseen, seen, sighting, pose))
         self._glimpses = {i: views for i, views in self._glimpses.items() if i in self._tracks}
+        self._doubts = Counter({i: n for i, n in self._doubts.items() if i in self._tracks})
+        self._strays.keep(self._tracks)
         for new, old in self._identities.reunite(self._tracks).items():
             self._tracks[old] = replace(self._tracks.pop(new), id=old)
+
+    def _advance(self, stamp: float) -> None:
+        """Move the tracks on to a frame's stamp."""
+        before = list(self._tracks.values())
+        after = self._predictor.predict(before, self._stamp, stamp)
+        moved = [b for a, b in zip(before, after, strict=True) if a.position != b.position]
+        self._tracks, self._stamp = {item.id: item for item in after}, stamp
+        self._strays.advance(moved, stamp)
+        for item in moved:
+            if item.position[2] < _FALLEN:
+                self._identities.lose(self._tracks.pop(item.id))
+
+    def _pair(
+        self, seen: Sequence[SceneObject], has_left: Callable[[SceneObject], bool]
+    ) -> dict[int, SceneObject]:
+        """The track of each detection that has one: first by place, and then by motion."""
+        tracks = list(self._tracks.values())
+        pairs = match(seen, tracks)
+        taken = {track.id for track in pairs.values()}
+        new = {
+            number: item
+            for number, item in enumerate(seen)
+            if number not in pairs and not any(same_place(item, track) for track in tracks)
+        }
+        missing = [track for track in tracks if track.id not in taken]
+        return pairs | self._strays.recapture(new, missing, self._stamp, has_left)
 
     def _absorb(
         self, seen: SceneObject, track: SceneObject | None, view: _View
@@ -140,6 +181,8 @@ class Tracker:
                 return None
             track = replace(seen, id=next(self._ids), confidence=0.5, last_seen=self._stamp)
             self._glimpses[track.id] = Glimpses(seen, view.camera)
+        elif stray := self._strays.glimpsed(track, seen):
+            track = stray
         elif not (track.whole or seen.whole):
             glimpses = self._glimpses.setdefault(track.id, Glimpses(track, view.camera))
             # Without a surface to judge by, only a new angle tells an object from the furniture.
@@ -152,6 +195,8 @@ class Tracker:
         else:
             del self._doubts[track.id]
             track = blend(track, seen, self._stamp, view.sigma)
+        if seen.whole and track.last_seen == self._stamp:
+            self._strays.settle(track.id)
         self._tracks[track.id] = track
         return track
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import Final, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from piphen_ros.scene.signals import Features
 
 AHEAD = np.linspace(0.0, 1.0, 11)
 """The times that a forecast covers, after its frame [s]. The first is the present."""
-SOURCES = ("perception", "model", "environment")
+SOURCES: Final = ("perception", "model", "environment")
 """Where uncertainty comes from: the sensors, too little training, and chance."""
 VECTOR_SIZE = 32
 """Length of the scene's vector, as controllers are given it."""
@@ -78,6 +78,11 @@ class Outlook:
     orientations: Array = field(default_factory=lambda: np.empty((0, len(AHEAD), 4)))
     variances: Array = field(default_factory=lambda: np.empty((0, len(AHEAD), len(SOURCES), 3)))
     vector: Array = field(default_factory=lambda: np.zeros(VECTOR_SIZE))
+
+    def sigmas(self, id_: str, seconds: float) -> Array:
+        """One object's horizontal standard deviation by source [m], `seconds` after the stamp."""
+        level = self.variances[self.ids.index(id_), :, :, :2].mean(-1)
+        return np.sqrt([np.interp(seconds, AHEAD, variances) for variances in level.T])
 
     def check(self) -> None:
         """Raise a PiphenError that names the first field with a wrong shape or a bad number."""

@@ -21,6 +21,11 @@ def alike(a: SceneObject, b: SceneObject) -> bool:
     return a.rgb != b.rgb and difference < _SAME_CHROMA
 
 
+def same_size(a: SceneObject, b: SceneObject) -> bool:
+    """Whether the boxes agree, whichever way up they are."""
+    return math.dist(sorted(a.size), sorted(b.size)) < 0.02
+
+
 def same_place(a: SceneObject, b: SceneObject, slack: float = 0.0) -> bool:
     """Whether two estimates look alike and agree on position, given their uncertainty.
 

@@ -9,14 +9,15 @@ from piphen_ros.control.guard import STALE_CAMERA
 from piphen_ros.control.situation import HOLD, Motion, Situation
 from piphen_ros.control.stations import is_clear
 from piphen_ros.robot.arm import Arm
-from piphen_ros.robot.description import SERVO
+from piphen_ros.robot.description import GRIPPER_CLOSED, SERVO
 from piphen_ros.scene.pose import Array, Pose2, Vec3
-from piphen_ros.scene.signals import Command
+from piphen_ros.scene.signals import CONTROL_PERIOD, Command
 from piphen_ros.scene.skills import Code, SkillFailed, SkillRequest
 
 RENDEZVOUS_PATIENCE = 60.0
 SQUEEZE = 1.0
 """A third of the gripper servo's stall torque [N m]."""
+_CLOSING_SPEED = 1.2
 
 
 def wait_until(robot: Situation, condition: Callable[[], bool], seconds: float) -> Motion[bool]:
@@ -59,6 +60,20 @@ def squeeze(robot: Situation, arm: Arm) -> Command:
     """Hold what is in the jaw with a torque that the servo can keep up."""
     angle = robot.joints.positions[arm.gripper]
     return Command(joints={arm.gripper: angle - SQUEEZE / SERVO.stiffness})
+
+
+def close_jaw(robot: Situation, arm: Arm) -> Motion[bool]:
+    """Close until the jaw stalls, then ease off to a torque that the servo can keep up.
+
+    Returns whether there is something between the fingers.
+    """
+    angles: list[float] = []
+    while len(angles) < 8 or (angles[-4] - angles[-1] > 0.004 and len(angles) < 150):
+        target = robot.targets[arm.gripper] - _CLOSING_SPEED * CONTROL_PERIOD
+        yield Command(joints={arm.gripper: target})
+        angles.append(robot.joints.positions[arm.gripper])
+    yield squeeze(robot, arm)
+    return angles[-1] > GRIPPER_CLOSED + 0.025
 
 
 def withdraw(robot: Situation) -> Motion[None]:

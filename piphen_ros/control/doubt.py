@@ -1,0 +1,49 @@
+"""Whether a robot is sure enough of an object to touch it, and if not, why."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from piphen_ros.scene.forecast import AHEAD, SOURCES, Outlook
+
+Source: TypeAlias = Literal["perception", "model", "environment", "total"]
+SURE = 0.015
+"""The largest sigma, and motion, over the next second that a grasp allows for [m]."""
+_REASONS: dict[Source, str] = {
+    "perception": "perception: it is not seen well enough",
+    "model": "the model: it was not trained on scenes like this",
+    "environment": "the environment: it may still move",
+    "total": "a source that this predictor cannot name",
+}
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """Too much uncertainty about one object.
+
+    Attributes:
+        source: Where most of it comes from, or `total` if the forecaster does not split it.
+        spread: How far the object may be, a second from now, from where it is thought to be [m].
+    """
+
+    source: Source
+    spread: float
+
+    def __str__(self) -> str:
+        return f"{1000 * self.spread:.0f} mm of uncertainty, from {_REASONS[self.source]}"
+
+
+def doubt_about(outlook: Outlook, id_: str) -> Doubt | None:
+    """What stands against touching an object. None if nothing does, or it has no forecast."""
+    if id_ not in outlook.ids:
+        return None
+    sigmas, path = outlook.sigmas(id_, AHEAD[-1]), outlook.positions[outlook.ids.index(id_)]
+    sigma, travel = math.hypot(*sigmas), math.dist(path[0], path[-1])
+    if travel > SURE:
+        return Doubt("environment", math.hypot(sigma, travel))
+    if sigma <= SURE:
+        return None
+    unsplit = np.allclose(sigmas, sigmas[0], rtol=1e-4, atol=0)
+    return Doubt("total" if unsplit else SOURCES[int(sigmas.argmax())], sigma)

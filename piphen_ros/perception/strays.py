@@ -1,0 +1,110 @@
+"""Objects on the move: how unsure a robot is of hidden ones, and which detections they are."""
+
+import math
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from piphen_ros.scene.forecast import Outlook
+from piphen_ros.scene.matching import alike, assign, same_place, same_size
+from piphen_ros.scene.objects import PARTLY_SEEN, SceneObject
+
+_MAX_SLACK = 0.3
+"""An object that turns up further than this from its forecast counts as a new one [m]."""
+_TOP_SPEED = 1.5
+"""The fastest that an object is followed from rest [m/s]."""
+
+
+class Strays:
+    """The forecast's sigma for each track that has moved since it was last seen in full.
+
+    It is kept apart from the track's own, which says how well its shape was measured. So a track
+    stays `whole` however long it is hidden, and one at rest is never touched.
+    """
+
+    def __init__(self) -> None:
+        self._outlook = Outlook()
+        self._sigmas: dict[str, float] = {}
+
+    def expect(self, outlook: Outlook) -> None:
+        """Take in the forecast that the next frame is judged by."""
+        self._outlook = outlook
+
+    def advance(self, moved: Iterable[SceneObject], stamp: float) -> None:
+        """Note that the predictor has moved these tracks on to `stamp` [s]."""
+        for item in moved:
+            if item.id in self._outlook.ids:
+                sigma = math.hypot(*self._outlook.sigmas(item.id, stamp - self._outlook.stamp))
+                self._sigmas[item.id] = max(sigma, self._sigmas.get(item.id, 0.0))
+
+    def settle(self, id_: str) -> None:
+        """Note that an object's place is known again."""
+        self._sigmas.pop(id_, None)
+
+    def keep(self, ids: Container[str]) -> None:
+        """Forget all other tracks."""
+        self._sigmas = {id_: sigma for id_, sigma in self._sigmas.items() if id_ in ids}
+
+    def widened(self, track: SceneObject) -> SceneObject:
+        """The track, with a sigma that allows for its unseen motion."""
+        sigma = self._sigmas.get(track.id, 0.0)
+        return replace(track, position_sigma=sigma) if sigma > track.position_sigma else track
+
+    def elusive(self, track: SceneObject) -> bool:
+        """Whether it moves and may be well off its forecast, so that a bare place says little."""
+        return any(track.velocity) and self._sigmas.get(track.id, 0.0) > min(track.size[:2]) / 4
+
+    def glimpsed(self, track: SceneObject, seen: SceneObject) -> SceneObject | None:
+        """A stray after a cut-off view, or None if the detection is to be blended as usual.
+
+        The centre of what shows beside an occluder lags behind the object's, and would brake it.
+        """
+        clear = seen.whole and (seen.confidence == 1 or same_size(seen, track))
+        if clear or track.id not in self._sigmas or not track.whole:
+            return None
+        if same_place(seen, track):
+            return track if any(track.velocity) else None
+        self._sigmas[track.id] = max(self._sigmas[track.id], PARTLY_SEEN)
+        return replace(track, position=(*seen.position[:2], track.position[2]))
+
+    def recapture(
+        self,
+        detections: Mapping[int, SceneObject],
+        tracks: Sequence[SceneObject],
+        stamp: float,
+        has_left: Callable[[SceneObject], bool],
+    ) -> dict[int, SceneObject]:
+        """Pair detections and tracks that are too far apart to be paired as resting objects.
+
+        Args:
+            detections: Those that fit no track, by their numbers.
+            tracks: Those that no detection fits.
+            stamp: Of the frame [s].
+            has_left: Whether the frame shows that a track is not where it was expected.
+        """
+
+        def cost(seen: SceneObject, track: SceneObject) -> float:
+            found = self._within_forecast(seen, track) or _bolted(seen, track, stamp, has_left)
+            return seen.distance(track.position) if found else math.inf
+
+        numbers, whole = list(detections), [track for track in tracks if track.whole]
+        costs = [[cost(seen, track) for track in whole] for seen in detections.values()]
+        return {numbers[row]: whole[column] for row, column in assign(costs).items()}
+
+    def _within_forecast(self, seen: SceneObject, track: SceneObject) -> bool:
+        if track.id not in self._sigmas:
+            return False
+        part = seen.confidence < 1 and max(seen.size) < max(track.size)
+        slack = min(3 * self._sigmas[track.id], _MAX_SLACK)
+        return (part or same_size(seen, track)) and same_place(seen, track, slack)
+
+
+def _bolted(
+    seen: SceneObject, track: SceneObject, stamp: float, has_left: Callable[[SceneObject], bool]
+) -> bool:
+    """Whether an object that was seen a moment ago has been knocked to where this one is."""
+    elapsed = stamp - track.last_seen
+    near = elapsed < 0.3 and seen.distance(track.position) < _TOP_SPEED * elapsed
+    if not (near and seen.whole and alike(seen, track) and same_size(seen, track)):
+        return False
+    level = abs(seen.bottom - track.bottom) < track.size[2] / 2
+    return level and (seen.footprint.within(track.footprint, 0.02) or has_left(track))
