@@ -9,6 +9,7 @@ from rich.style import Style
 from rich.table import Table
 from rich.text import Text
 
+from piphen_ros.cerebellum.tally import Tally
 from piphen_ros.simulation.report import Report
 
 _PICTURE_COLUMNS = 96
@@ -28,6 +29,8 @@ def print_scorecard(console: Console, report: Report) -> None:
         "Balance": f"{report.balance:.2f} ({working})",
         "Hardest cup touch-down": _amount(report.cup_touchdown_cm_s, "cm/s"),
         "Controller": report.controller,
+        "Teacher stepped in": f"in {report.tally.teacher_skills} of {report.tally.skills} skills",
+        "Guard stepped in": _guarded(report.tally),
     }
     if report.unfinished:
         rows["Unfinished"] = "\n".join(report.unfinished)
@@ -52,6 +55,11 @@ def print_picture(console: Console, path: Path) -> None:
     for upper, lower in zip(colors[::2], colors[1::2], strict=True):
         cells = [("▀", Style(color=a, bgcolor=b)) for a, b in zip(upper, lower, strict=True)]
         console.print(Text.assemble(*cells))
+
+
+def _guarded(tally: Tally) -> str:
+    rules = [f"{steps} for {rule}" for rule, steps in sorted(tally.guard.items())]
+    return f"of {tally.steps} control steps, in {', '.join(rules) or 'none'}"
 
 
 def _amount(value: float | None, unit: str) -> str:

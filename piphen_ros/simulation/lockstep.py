@@ -10,6 +10,7 @@ from typing import Any, Self, TypeVar
 
 from piphen_ros.brain.brain import Brain
 from piphen_ros.cerebellum.cerebellum import Cerebellum
+from piphen_ros.cerebellum.tally import Tally
 from piphen_ros.fleet.config import Fleet
 from piphen_ros.microbrains.host import Host
 from piphen_ros.perception.eye import Eye
@@ -104,6 +105,7 @@ class Lockstep:
         result = self.wait(self.brain.run(task), each_step)
         report = self.stage.referee.report(task)
         report.brain_message, report.brain_failures = result.message, list(result.failures)
+        report.tally = Tally.total(cerebellum.tally for cerebellum in self.robots.values())
         return report
 
     def send(self, robot: str, request: SkillRequest) -> Future[SkillResult]:

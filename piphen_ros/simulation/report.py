@@ -2,11 +2,13 @@
 
 from pydantic import BaseModel
 
+from piphen_ros.cerebellum.tally import Tally
+
 
 class Report(BaseModel):
     """What `--report` writes. docs/benchmarks.md defines each figure.
 
-    All but the last two fields come from the simulator's state and contacts, never from what the
+    All but the last three fields come from the simulator's state and contacts, never from what the
     robots believe.
     """
 
@@ -30,6 +32,7 @@ class Report(BaseModel):
     unfinished: list[str]
     brain_message: str = ""
     brain_failures: list[str] = []
+    tally: Tally = Tally()
 
     @property
     def speed(self) -> float:
