@@ -1,5 +1,6 @@
-"""The objects that simulators put on the table: a plastic picnic set."""
+"""The objects that simulators put on the table: a plastic picnic set, and wooden blocks."""
 
+import math
 from dataclasses import dataclass
 
 from piphen_ros.fleet.config import Prop
@@ -40,6 +41,7 @@ KINDS = {
     "cup": Kind((0.07, 0.07, 0.07), 0.05, floor=0.006, round=True),
     "cutlery": Kind((0.15, 0.022, 0.012), 0.025),
     "tray": Kind((0.44, 0.15, 0.02), 0.35, floor=0.009),
+    "block": Kind((0.15, 0.04, 0.03), 0.09),
 }
 
 
@@ -47,7 +49,7 @@ def as_object(prop: Prop, height: float) -> SceneObject:
     """A prop as it truly stands on a support of the given height."""
     kind = KINDS[prop.label]
     cavity = kind.size[2] - kind.floor if kind.floor else 0.0
-    item = SceneObject(
-        prop.label, prop.color, (0, 0, 0), kind.size, 0, kind.round, cavity, mass=kind.mass
-    )
+    size = prop.size or kind.size
+    mass = kind.mass * math.prod(size) / math.prod(kind.size)
+    item = SceneObject(prop.label, prop.color, (0, 0, 0), size, 0, kind.round, cavity, mass=mass)
     return item.resting_at(*prop.at, height, prop.pose.yaw)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def demo(
-    task: Annotated[str, Option(metavar="T", help="table, tray or a task file.")] = "table",
+    task: Annotated[str, Option(metavar="T", help="table, tray, push, stack or a file.")] = "table",
     robots: Annotated[int | None, Option(metavar="N", help="How many; 2 by default.")] = None,
     seed: Annotated[int | None, Option(metavar="S", help="Picks the layout and the noise.")] = None,
     backend: Annotated[str | None, Option(metavar="B", help="The simulator: mujoco.")] = None,

@@ -47,6 +47,12 @@ def _pair(value: object) -> object:
     return value
 
 
+def _triple(value: object) -> object:
+    if not isinstance(value, list | tuple) or len(value) != 3:
+        raise ValueError("write length, width and height in metres, such as [0.15, 0.04, 0.03]")
+    return value
+
+
 def _plugin_of(kind: plugins.Kind) -> AfterValidator:
     def check(plugin: Plugin) -> Plugin:
         if plugin.name not in plugins.installed(kind):
@@ -62,6 +68,8 @@ Word = Annotated[str, AfterValidator(str.lower), Field(max_length=64)]
 Coordinate = Annotated[Number, Field(ge=-50, le=50)]
 Length = Annotated[Number, Field(gt=0, le=20)]
 Point = Annotated[tuple[Coordinate, Coordinate], BeforeValidator(_pair)]
+Edge = Annotated[Number, Field(ge=0.02, le=0.3)]
+World = Literal["table", "tray", "push", "stack"]
 
 
 class Plugin(Section):
@@ -192,14 +200,22 @@ class RobotConfig(Section):
 class Prop(Placement):
     """An object that the user puts into the simulation."""
 
-    label: Literal["plate", "cup", "cutlery", "tray"] = Field(alias="class")
+    label: Literal["plate", "cup", "cutlery", "tray", "block"] = Field(alias="class")
     color: Literal["red", "orange", "yellow", "green", "blue", "purple", "white"]
+    size: Annotated[tuple[Edge, Edge, Edge], BeforeValidator(_triple)] | None = None
+    friction: Annotated[Number, Field(ge=0.05, le=1.2)] | None = None
+
+    @model_validator(mode="after")
+    def _only_blocks_vary(self) -> Self:
+        if self.size and self.label != "block":
+            raise ValueError(f"only a block has a `size`; drop it from this {self.label}")
+        return self
 
 
 class SimulationConfig(Section):
     """What the simulator puts on the surfaces: a seeded world, or the user's own objects."""
 
-    world: Literal["table", "tray"] = "table"
+    world: World = "table"
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
     start_error_cm: Annotated[Number, Field(ge=0, le=15)] = 3.0
     start_error_deg: Annotated[Number, Field(ge=0, le=15)] = 2.0

@@ -1,8 +1,6 @@
 """The fleet of the demo: single-arm robots around the paper's table."""
 
-from typing import Literal
-
-from piphen_ros.fleet.config import Fleet
+from piphen_ros.fleet.config import Fleet, World
 from piphen_ros.scene.errors import PiphenError
 
 _STARTS = (
@@ -17,7 +15,7 @@ _STARTS = (
 )
 
 
-def demo_fleet(robots: int = 2, seed: int = 0, world: Literal["table", "tray"] = "table") -> Fleet:
+def demo_fleet(robots: int = 2, seed: int = 0, world: World = "table") -> Fleet:
     """A simulated fleet facing a 1.2 x 0.7 m table."""
     if not 1 <= robots <= len(_STARTS):
         raise PiphenError(f"cannot simulate {robots} robots; choose 1 to {len(_STARTS)}")

@@ -2,9 +2,8 @@
 
 import json
 from pathlib import Path
-from typing import Literal
 
-from piphen_ros.fleet.config import Fleet
+from piphen_ros.fleet.config import Fleet, World
 from piphen_ros.fleet.demo import demo_fleet
 from piphen_ros.planning.task import Task
 from piphen_ros.scene.errors import BadFile, PiphenError
@@ -17,7 +16,7 @@ def simulated_fleet(
     seed: int | None = None,
     backend: str | None = None,
 ) -> Fleet:
-    """The fleet in a file, or else the demo's, with a tray on its table if the task needs one.
+    """The fleet in a file, or else the demo's, with the objects that the task needs.
 
     `seed` and `backend` replace the fleet's own.
 
@@ -25,8 +24,7 @@ def simulated_fleet(
         PiphenError: If the choices conflict, or the fleet is not a simulated one.
     """
     if file is None:
-        named = [s.label for g in task.goals for s in (g.what, g.onto) if s] if task else []
-        world: Literal["table", "tray"] = "tray" if "tray" in named else "table"
+        world = _world_for(task) if task else "table"
         fleet = demo_fleet(2 if robots is None else robots, world=world)
     elif robots is None:
         fleet = Fleet.load(file)
@@ -42,3 +40,11 @@ def simulated_fleet(
             "choose `mujoco`, or start real robots with `piphen up`"
         )
     return fleet
+
+
+def _world_for(task: Task) -> World:
+    for goal in task.goals:
+        if goal.skill != "place":
+            return goal.skill
+    named = [selector.label for g in task.goals for selector in (g.what, g.onto) if selector]
+    return "tray" if "tray" in named else "table"

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from piphen_ros.perception import shapes, surface
+from piphen_ros.perception.blocks import is_block
 from piphen_ros.perception.detectors import Detector
 from piphen_ros.perception.naming.view import View
-from piphen_ros.perception.segmentation.segmenter import Segmentation
+from piphen_ros.perception.segmentation.segmenter import Instance, Segmentation
 from piphen_ros.perception.segmentation.supports import Support, SupportHint
 from piphen_ros.scene.footprint import Footprint
 from piphen_ros.scene.graph import SemanticGraph
@@ -101,12 +102,20 @@ def perceive(
     if not len(main.outline):  # Where the surface cannot be seen, nor can where objects end.
         measured = [replace(o, position_sigma=max(o.position_sigma, PARTLY_SEEN)) for o in measured]
     objects = tuple(
-        replace(item, label=name)
-        if item.label == UNKNOWN and (name := shapes.name_by_shape(item)) != UNKNOWN
-        else item
-        for item in shapes.seat(measured, levels)
+        _named(item, instance, camera, found.grid.color)
+        for item, instance in zip(shapes.seat(measured, levels), found.instances, strict=True)
     )
     return Percept(found, camera, float(camera[2, 3] - main.drop), objects)
+
+
+def _named(
+    item: SceneObject, instance: Instance, camera: Array, colors: NDArray[np.uint8]
+) -> SceneObject:
+    """The object under the name that its shape gives it, unless the detector gave it one."""
+    if item.label != UNKNOWN:
+        return item
+    name = "block" if is_block(item, instance, camera, colors) else shapes.name_by_shape(item)
+    return item if name == UNKNOWN else replace(item, label=name)
 
 
 def _levelled(camera: Array | None, support: Support, heights: Sequence[float]) -> Array:

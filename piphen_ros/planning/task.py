@@ -51,6 +51,10 @@ def _count(value: object) -> object:
     return text
 
 
+def _word(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
 class Goal(Section):
     """Objects, and either a position for one or another object to put them onto."""
 
@@ -59,6 +63,7 @@ class Goal(Section):
     at: Point | None = None
     yaw_deg: Number | None = None
     onto: Selector | None = None
+    skill: Annotated[Literal["place", "push", "stack"], BeforeValidator(_word)] = "place"
 
     @model_validator(mode="after")
     def _one_destination(self) -> Self:
@@ -66,6 +71,10 @@ class Goal(Section):
             raise ValueError("give either `at: [x, y]` or `onto: <object>`")
         if self.at is not None and self.count != 1:
             raise ValueError("only one object fits `at` a point; drop `count`, or use `onto`")
+        if self.skill == "push" and (self.at is None or self.yaw_deg is not None):
+            raise ValueError("`skill: push` sends an object to a point; give only `at: [x, y]`")
+        if self.skill == "stack" and (self.at or self.count != 1 or self.yaw_deg is not None):
+            raise ValueError("`skill: stack` lays one object on another; give only `onto`")
         return self
 
 

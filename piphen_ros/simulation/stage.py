@@ -6,7 +6,7 @@ from piphen_ros.backends.mujoco.simulator import Simulator
 from piphen_ros.fleet.config import Fleet
 from piphen_ros.simulation.referee import Referee
 from piphen_ros.simulation.spectator import Spectator
-from piphen_ros.simulation.worlds import starting_objects
+from piphen_ros.simulation.worlds import frictions, starting_objects
 
 
 class Stage:
@@ -14,7 +14,7 @@ class Stage:
 
     def __init__(self, fleet: Fleet, video: Path | None = None, *, view: bool = False) -> None:
         objects = starting_objects(fleet)
-        self.simulator = Simulator(fleet, objects)
+        self.simulator = Simulator(fleet, objects, frictions(fleet))
         self.referee = Referee(self.simulator.data, fleet, objects)
         self.spectator = Spectator(self.simulator, fleet.room, video, view=view)
 

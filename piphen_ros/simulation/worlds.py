@@ -1,6 +1,7 @@
 """What stands on the table at the start."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from piphen_ros.scene.footprint import Footprint, signed_distances
 from piphen_ros.scene.objects import SceneObject
 from piphen_ros.scene.pose import Pose2
 from piphen_ros.scene.room import Surface
+from piphen_ros.simulation.layouts import LAYOUTS
 
 COLORS = ("red", "green", "blue", "yellow")
 GRASP_BAND = 0.14
@@ -30,21 +32,46 @@ _CONTENTS = {
 
 def starting_objects(fleet: Fleet) -> list[SceneObject]:
     """The user's own objects, or else the seeded world, with unique ids."""
-    if fleet.simulation.objects is None:
+    props = _props(fleet)
+    if props is None:
         objects = _scatter(fleet)
     else:
         objects = []
-        for prop in fleet.simulation.objects:
+        for prop in props:
             item = as_object(prop, fleet.room.nearest_surface(*prop.at).height)
             support = next((other for other in reversed(objects) if other.could_hold(item)), None)
             objects.append(as_object(prop, support.floor) if support else item)
     return [replace(item, id=f"prop{number}") for number, item in enumerate(objects)]
 
 
+def frictions(fleet: Fleet) -> dict[str, float]:
+    """The coefficients of the objects that have their own, by id."""
+    props = enumerate(_props(fleet) or ())
+    return {f"prop{number}": prop.friction for number, prop in props if prop.friction}
+
+
 def side_of(surface: Surface, x: float, y: float) -> int:
     """Which of a surface's four edges a point is nearest to."""
     nx, ny = signed_distances([surface.footprint], (x, y))[1][0]
     return round((math.atan2(ny, nx) - surface.footprint.yaw) / (math.pi / 2)) % 4
+
+
+def _props(fleet: Fleet) -> Sequence[Prop] | None:
+    """None for the worlds of tableware, which are scattered."""
+    settings, table = fleet.simulation, fleet.room.surfaces[0]
+    if settings.objects is not None or settings.world not in LAYOUTS:
+        return settings.objects
+    props = LAYOUTS[settings.world](table, np.random.default_rng([settings.seed, 0]))
+    if not all(_inside(as_object(prop, 0.0).footprint, table.footprint) for prop in props):
+        raise _misfit(settings.world, table)
+    return props
+
+
+def _misfit(world: str, table: Surface) -> PiphenError:
+    return PiphenError(
+        f"the {world!r} world does not fit on {table.name}; "
+        "enlarge that surface, or list your own `simulation.objects`"
+    )
 
 
 def _scatter(fleet: Fleet) -> list[SceneObject]:
@@ -69,10 +96,7 @@ def _scatter(fleet: Fleet) -> list[SceneObject]:
         )
         if len(objects) == len(_CONTENTS[world]) and 2 * away >= len(goals):
             return objects
-    raise PiphenError(
-        f"the {world!r} world does not fit on {table.name}; "
-        "enlarge that surface, or list your own `simulation.objects`"
-    )
+    raise _misfit(world, table)
 
 
 def _draw(table: Surface, label: str, color: str, rng: np.random.Generator) -> SceneObject:

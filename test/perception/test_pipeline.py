@@ -141,17 +141,17 @@ def test_features_are_computed_once_for_each_new_or_changed_object_and_never_awa
     views, recogniser = [], Recogniser(loading, submit)
     block, taller = (BLOCK.format(0, ".8 .2 .2").replace(".05", h) for h in (".05", ".09"))
     block, taller = (perceive(GeometricDetector(), photograph(geom)) for geom in (block, taller))
-    assert look(block) == ["unknown"]
+    assert look(block) == ["block"]
     assert "loading" in recogniser.trouble
     loading.set_result(SimpleNamespace(describe=describe, refresh=lambda: 0, problems={}))
     look(block)
-    assert look(block, finish=False) == look(block) == ["unknown"]
+    assert look(block, finish=False) == look(block) == ["block"]
     assert [look(block) for _ in range(10)] == [["box"]] * 10
     assert len(views) == 1
-    assert [look(taller) for _ in range(3)] == [["unknown"], ["box"], ["box"]]
+    assert [look(taller) for _ in range(3)] == [["block"], ["box"], ["box"]]
     assert len(views) == 2
     look(perceive(GeometricDetector(), photograph("")))
-    assert look(taller) == ["unknown"], "a name must not outlive its object"
+    assert look(taller) == ["block"], "a name must not outlive its object"
 
 
 def test_warming_up_leaves_nothing_to_compile_on_a_real_frame():

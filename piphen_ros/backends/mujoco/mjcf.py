@@ -1,7 +1,7 @@
 """The room, its robots and its objects as one MJCF model."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from xml.etree.ElementTree import Element, fromstring, tostring
 
 import numpy as np
@@ -14,7 +14,7 @@ from piphen_ros.scene.objects import SceneObject
 from piphen_ros.scene.room import Surface
 
 BASE_AXES = ("x", "y", "yaw")
-_RUBBER = {"friction": "1.2 0.005", "condim": "4"}
+_RUBBER = {"friction": "1.2 0.005", "condim": "4", "priority": "2"}
 """A soft pad touches over a patch, and so resists twisting as well as sliding."""
 
 # MuJoCo's soft contacts creep under loads that real friction holds; the no-slip pass stops that.
@@ -40,7 +40,12 @@ _HEADER = """
 """
 
 
-def to_mjcf(fleet: Fleet, objects: Sequence[SceneObject], rng: np.random.Generator) -> str:
+def to_mjcf(
+    fleet: Fleet,
+    objects: Sequence[SceneObject],
+    frictions: Mapping[str, float],
+    rng: np.random.Generator,
+) -> str:
     """MJCF text. Each object's body is named by its id; `rng` makes no two servos alike."""
     root = fromstring(_HEADER)
     add_meshes(add(root, "asset"))
@@ -57,7 +62,7 @@ def to_mjcf(fleet: Fleet, objects: Sequence[SceneObject], rng: np.random.Generat
         for geom in base.iter("geom"):  # A robot collides with everything but itself.
             geom.attrib |= {"contype": str(2 << index), "conaffinity": str(1023 ^ (2 << index))}
     for item in objects:
-        add_prop(world, item.id, item)
+        add_prop(world, item.id, item, frictions.get(item.id))
     return tostring(root, encoding="unicode")
 
 

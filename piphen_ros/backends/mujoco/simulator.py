@@ -1,6 +1,6 @@
 """The physics, stepped one control period at a time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import mujoco
 import numpy as np
@@ -17,14 +17,24 @@ from piphen_ros.scene.signals import CONTROL_PERIOD, Frame
 class Simulator:
     """A fleet in MuJoCo. Objects move by contact and friction alone.
 
+    Args:
+        fleet: The room and its robots.
+        objects: As they stand at the start.
+        frictions: The coefficients of the objects that have their own, by id.
+
     Attributes:
         data: MuJoCo's state. It is ground truth: only scoring and training may read it.
         bodies: Each robot's servos and wheels, by name.
     """
 
-    def __init__(self, fleet: Fleet, objects: Sequence[SceneObject]) -> None:
+    def __init__(
+        self,
+        fleet: Fleet,
+        objects: Sequence[SceneObject],
+        frictions: Mapping[str, float] | None = None,
+    ) -> None:
         rng = np.random.default_rng([fleet.simulation.seed, 1])
-        self._model = mujoco.MjModel.from_xml_string(to_mjcf(fleet, objects, rng))
+        self._model = mujoco.MjModel.from_xml_string(to_mjcf(fleet, objects, frictions or {}, rng))
         self._fleet, self._steps = fleet, 0
         self.data = mujoco.MjData(self._model)
         self.bodies = {name: Body(self.data, fleet, name, rng) for name in fleet.robots}

@@ -35,8 +35,11 @@ def add_meshes(assets: Element) -> None:
         add(assets, "mesh", name=label, vertex=vertices.flat, face=faces.flat, inertia="shell")
 
 
-def add_prop(world: Element, name: str, item: SceneObject) -> None:
-    """Append a free body whose frame is the centre of the object's bounding box."""
+def add_prop(world: Element, name: str, item: SceneObject, friction: float | None) -> None:
+    """Append a free body whose frame is the centre of the object's bounding box.
+
+    A `friction` of its own holds against everything but the fingers' pads.
+    """
     body = add(world, "body", name=name, pos=item.position, euler=(0, 0, item.yaw))
     add(body, "freejoint")
     squares = np.square(item.size)
@@ -47,10 +50,14 @@ def add_prop(world: Element, name: str, item: SceneObject) -> None:
         _add_bowl(body, item)
     elif item.cavity:
         _add_tray(body, item)
+    elif item.label == "block":
+        add(body, "geom", type="box", size=np.divide(item.size, 2))
     else:
         _add_spoon(body, item)
     for geom in body.findall("geom"):
         geom.set("rgba", " ".join(map(str, COLORS[item.color])))
+        if friction is not None:
+            geom.attrib |= {"friction": str(friction), "priority": "1"}
 
 
 def _add_bowl(body: Element, item: SceneObject) -> None:
