@@ -7,7 +7,7 @@ import typer
 
 def task(
     name: Annotated[
-        str, typer.Argument(metavar="NAME_OR_FILE", help="table, tray or a task file.")
+        str, typer.Argument(metavar="NAME_OR_FILE", help="table, tray, push, stack or a file.")
     ],
 ) -> None:
     """Send a task to the running brain and follow it. Ctrl-C cancels it."""

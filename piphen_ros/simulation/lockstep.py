@@ -33,7 +33,12 @@ NAMING_DELAY = 1.0
 
 
 class Lockstep:
-    """A fleet without ROS. It is also the brain's `Link`, and a context manager."""
+    """A fleet without ROS. It is also the brain's `Link`, and a context manager.
+
+    Attributes:
+        robots: Each robot's cerebellum, by name.
+        eyes: Each robot's perception. A benchmark may swap one for an oracle.
+    """
 
     def __init__(self, fleet: Fleet, video: Path | None = None, *, view: bool = False) -> None:
         self.host = Host(fleet.microbrains)
@@ -42,7 +47,7 @@ class Lockstep:
         self._background = ThreadPoolExecutor(1, "naming")
         self._naming: deque[tuple[float, Future[Any], Future[Any]]] = deque()
         namer = self.think(partial(make_namer, fleet.naming))
-        self._eyes = {n: Eye(fleet, n, Recogniser(namer, self._later)) for n in fleet.robots}
+        self.eyes = {n: Eye(fleet, n, Recogniser(namer, self._later)) for n in fleet.robots}
         if error := namer.exception():
             _LOG.warning("%s; names come from shapes alone", error)
         warm_up()
@@ -68,7 +73,7 @@ class Lockstep:
         simulator, now = self.stage.simulator, self.time
         for name, body in simulator.bodies.items():
             joints = body.joints()
-            for part in self._eyes[name], self.robots[name]:
+            for part in self.eyes[name], self.robots[name]:
                 part.feel(joints)
                 part.roll(body.odometry())
         while self._naming and self._naming[0][0] <= now:
@@ -78,7 +83,7 @@ class Lockstep:
             else:
                 outcome.set_result(work.result())
         for name, frame in simulator.frames().items():
-            if sighting := self._eyes[name].see(frame):
+            if sighting := self.eyes[name].see(frame):
                 self._in_flight.append((name, sighting))
         while self._in_flight and self._in_flight[0][1].stamp + PERCEPTION_DELAY <= now + 1e-6:
             name, sighting = self._in_flight.popleft()
