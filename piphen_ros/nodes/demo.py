@@ -7,16 +7,19 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from diagnostic_msgs.msg import DiagnosticArray
 from std_srvs.srv import Trigger
 
 from piphen import msg
 from piphen_ros.brain.mission import Progress
+from piphen_ros.cerebellum.tally import Tally
 from piphen_ros.fleet import topics
 from piphen_ros.fleet.config import Fleet
 from piphen_ros.fleet.processes import LOCAL_ONLY, SIM, Parameters, Process, processes
 from piphen_ros.nodes import wiring
 from piphen_ros.nodes.children import Child, peak_memory
 from piphen_ros.nodes.client import Client
+from piphen_ros.nodes.convert.tallies import decode_tally
 from piphen_ros.nodes.supervisor import ProcessDied, started
 from piphen_ros.perception.warm_up import prepare_machine
 from piphen_ros.planning.task import Task
@@ -31,7 +34,7 @@ class RosRun:
     """The outcome of a run.
 
     Attributes:
-        report: The referee's scorecard, with the brain's own account.
+        report: The referee's scorecard, with the brain's and the robots' own accounts.
         peak_memory: Summed over the fleet's processes and the caller's [bytes]. Libraries that
             they share count once for each, so it is an upper bound.
     """
@@ -84,11 +87,13 @@ def run_over_ros(
             client.call(Trigger, topics.SIM_START)
             result = client.run(task, show)
             answer = client.call(Trigger, topics.SIM_REPORT)
+            tally = _next_tally(client, fleet)
             memory = peak_memory(os.getpid())
     if not answer.success:
         raise PiphenError(answer.message)
     report = Report.model_validate_json(answer.message)
     report.brain_message, report.brain_failures = result.message, list(result.failures)
+    report.tally = tally
     return RosRun(report, memory)
 
 
@@ -104,6 +109,21 @@ def _prepare(fleet: Fleet, task: Task, folder: Path, simulator: Parameters) -> l
 def _require_all(children: Sequence[Child]) -> None:
     if dead := [child.obituary() for child in children if child.status is not None]:
         raise ProcessDied("\n".join(dead))
+
+
+def _next_tally(client: Client, fleet: Fleet) -> Tally:
+    """The sum over the diagnostics that each robot sends from now on."""
+    tallies: dict[str, Tally] = {}
+
+    def note(robot: str, message: DiagnosticArray) -> None:
+        if tally := decode_tally(message, robot):
+            tallies[robot] = tally
+
+    for robot in fleet.robots:
+        wiring.subscription(client.node, topics.DIAGNOSTICS, robot, partial(note, robot))
+    if not client.wait(lambda: len(tallies) == len(fleet.robots), START_PATIENCE):
+        raise PiphenError(f"no diagnostics from {min(fleet.robots.keys() - tallies.keys())}")
+    return Tally.total(tallies.values())
 
 
 def _await_robots(client: Client, fleet: Fleet) -> None:

@@ -13,14 +13,19 @@ from scipy.spatial.transform import Rotation
 
 from piphen import msg
 from piphen.action import RunTask
+from piphen_ros.cerebellum.tally import Tally
 from piphen_ros.fleet.demo import demo_fleet
+from piphen_ros.nodes import wiring
 from piphen_ros.nodes.convert import basics, body, goals, images, transforms
+from piphen_ros.nodes.convert.forecasts import encode_outlook
 from piphen_ros.nodes.convert.graphs import decode_graph, encode_graph
 from piphen_ros.nodes.convert.markers import encode_markers
 from piphen_ros.nodes.convert.objects import decode_sighting, encode_sighting
+from piphen_ros.nodes.convert.tallies import decode_tally, encode_tally
 from piphen_ros.perception.inputs import decoding
 from piphen_ros.planning.task import Task
 from piphen_ros.scene.errors import BadMessage
+from piphen_ros.scene.forecast import AHEAD, Outlook
 from piphen_ros.scene.graph import MAX_OBJECTS, Absence, Intent, RobotState, SemanticGraph, Waypoint
 from piphen_ros.scene.objects import Relation, SceneObject
 from piphen_ros.scene.pose import Pose2, Twist2
@@ -169,3 +174,24 @@ def test_the_tf_tree_agrees_with_the_kinematics():
 def test_markers_show_surfaces_objects_and_names():
     markers = wire(encode_markers(GRAPH, FLEET.room)).markers
     assert [marker.ns for marker in markers] == ["", "surfaces", "objects", "names", "names"]
+
+
+def test_an_outlook_is_published_with_a_sigma_for_each_source():
+    rng, grid = np.random.default_rng(0), (2, len(AHEAD))
+    arrays = (rng.random((*grid, *shape)) for shape in [(3,), (4,), (3, 3)])
+    outlook = Outlook(12.5, ("a", "b"), *arrays)
+    message = deserialize_message(serialize_message(encode_outlook(outlook)), msg.Outlook)
+    forecast = message.forecasts[1]
+    assert (message.header.frame_id, message.seconds[4], forecast.id) == ("map", 0.4, "b")
+    assert forecast.poses[4].position.y == outlook.positions[1, 4, 1]
+    assert forecast.poses[4].orientation.w == outlook.orientations[1, 4, 0]
+    assert forecast.model_sigma[4].z ** 2 == pytest.approx(outlook.variances[1, 4, 1, 2])
+
+
+def test_a_tally_is_read_back_from_its_robots_diagnostics_alone():
+    tally = Tally(
+        skills=9, teacher_skills=1, steps=400, guard={"energy": 3}, interventions={"teacher": 2}
+    )
+    values = {"rate [Hz]": "50.0"} | encode_tally(tally)
+    message = wiring.diagnostics(0.0, wiring.status("robot1: control", "", "", values))
+    assert (decode_tally(message, "robot1"), decode_tally(message, "robot2")) == (tally, None)

@@ -71,6 +71,8 @@ def test_a_robot_moves_a_cup(one_cup, tmp_path):
     assert run.report.success, run.report
     assert any("pick red cup" in progress.activities[0] for progress in seen)
     assert picture.read_bytes().startswith(b"\x89PNG")
+    assert run.report.tally.skills >= 3
+    assert run.report.tally.steps == pytest.approx(50 * run.report.sim_seconds, rel=0.5)
     assert run.peak_memory > 10**8
     assert not descendants(os.getpid())
 

@@ -1,0 +1,75 @@
+import json
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from piphen_ros.bench.ablation_table import Results, summarise
+from piphen_ros.bench.ablation_task import Layout, Trial
+from piphen_ros.cerebellum.tally import Tally
+from piphen_ros.fleet.config import Plugin
+from piphen_ros.simulation.worlds import starting_objects
+
+ERRORS = np.random.default_rng(0).uniform(0.2, 2.0, 8)
+NOISE = np.random.default_rng(1).normal(0, 0.02, 8)
+
+
+def trials(errors, failures=0):
+    counts = ["robots", "subtasks_done", "subtasks", "collisions", "furniture_contacts", "balance"]
+    return [
+        Trial(
+            **dict.fromkeys([*counts, "wall_seconds", "cup_touchdown_cm_s", "graph_kb_s"], 1),
+            **dict.fromkeys(["task", "controller", "variant"], ""),
+            seed=seed,
+            success=seed >= failures,
+            sim_seconds=50 if seed >= failures else 150,
+            position_error_cm=error if seed >= failures else 40,
+            working_seconds={},
+            unfinished=[],
+            tally=Tally(skills=10, teacher_skills=1, steps=200, guard={"energy": 3, "other": 1}),
+        )
+        for seed, error in enumerate(errors)
+    ]
+
+
+@pytest.fixture
+def summary():
+    results = {
+        "full": Results(trials(ERRORS), 900, ERRORS / 100),
+        "shaky": Results(trials(ERRORS + 0.1 + NOISE, failures=1), 900, ERRORS / 200),
+        "clumsy": Results(trials(ERRORS, failures=7), None, None),
+        "same": Results(trials(ERRORS), 900, ERRORS / 100),
+    }
+    return summarise(results, 0.15, 0.5)
+
+
+def test_pairing_finds_a_small_loss_that_the_plain_intervals_hide(summary):
+    full, shaky = summary.rows["full"], summary.rows["shaky"]
+    assert full.figures["error_cm"].margin > 0.3
+    expected = stats.ttest_rel((ERRORS + 0.1 + NOISE)[1:], ERRORS[1:]).confidence_interval()
+    change = shaky.against_full.figures["error_cm"]
+    assert (change.mean - change.margin, change.mean + change.margin) == pytest.approx(expected)
+    assert shaky.completion_interval_95 == pytest.approx((0.4735, 0.9968), abs=1e-4)
+    assert (full.figures["teacher_pct"].mean, full.figures["guard_pct"].mean) == (10, 2)
+
+
+def test_the_table_says_in_words_what_does_and_does_not_help(summary):
+    lines = summary.model_dump(exclude={"version", "runs"})
+    assert lines["shaky is"] == "better in forecast_cm; worse in error_cm"
+    assert lines["clumsy is"] == "worse in completed"
+    assert lines["same is"] == "not clearly different"
+    assert lines["clumsy - full"].split()[:4] == ["+0", "-7", "(p", "0.02)"]
+    assert len({len(lines[name]) for name in ["variant", *summary.rows]}) == 1
+    assert json.loads(summary.model_dump_json())["rows"]["clumsy"]["completed"] == 1
+
+
+def test_no_layout_starts_with_objects_touching_or_knocks_the_cup_off_the_table():
+    for seed in range(40):
+        layout = Layout.draw(seed)
+        fleet = layout.fleet(Plugin(name="constant_velocity"), Plugin(name="trajopt"))
+        cup, *others = objects = starting_objects(fleet)
+        for index, item in enumerate(objects):
+            assert not any(item.footprint.within(o.footprint, 0.01) for o in objects[:index])
+        slide = layout.speed**2 / (2 * fleet.simulation.objects[0].friction * 9.81)
+        assert layout.speed * (cup.position[0] - others[0].position[0]) > 0
+        assert abs(cup.position[0]) + slide < 0.6 - cup.size[0]
