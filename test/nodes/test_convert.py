@@ -188,6 +188,15 @@ def test_an_outlook_is_published_with_a_sigma_for_each_source():
     assert forecast.model_sigma[4].z ** 2 == pytest.approx(outlook.variances[1, 4, 1, 2])
 
 
+def test_a_crowded_outlook_keeps_the_objects_that_move():
+    grid = MAX_OBJECTS, len(AHEAD)
+    arrays = (np.zeros((*grid, *shape)) for shape in [(3,), (4,), (3, 3)])
+    outlook = Outlook(0.0, tuple(map(str, range(MAX_OBJECTS))), *arrays)
+    outlook.positions[321, :, 0] = AHEAD
+    ids = [forecast.id for forecast in encode_outlook(outlook).forecasts]
+    assert (len(ids), "321" in ids) == (50, True)
+
+
 def test_a_tally_is_read_back_from_its_robots_diagnostics_alone():
     tally = Tally(
         skills=9, teacher_skills=1, steps=400, guard={"energy": 3}, interventions={"teacher": 2}
