@@ -5,8 +5,18 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from piphen_ros.pipn.prior.solids import Solid, Solids, spin_from, velocity_at
-from piphen_ros.pipn.prior.vectors import TINY, ZERO, add, cross, dot, length, load, scale, store
-from piphen_ros.scene.kernel import kernel
+from piphen_ros.pipn.prior.vectors import (
+    TINY,
+    ZERO,
+    add,
+    cross,
+    dot,
+    inner,
+    length,
+    load,
+    scale,
+    store,
+)
 from piphen_ros.scene.pose import Array, Vec3
 
 CONTACT = np.dtype(
@@ -21,6 +31,7 @@ CONTACT = np.dtype(
         ("restitution", float),
         ("closing", float),  # Speed along the normal before this step.
         ("target", float),  # The least speed at which the two must part.
+        ("recoil", float, 3),  # The slip that friction strives for.
         ("normal_mass", float),
         ("slip_mass", float),
         ("push", float),  # The impulse on a along the normal,
@@ -40,12 +51,12 @@ _SETTLED = 1e-4
 """A sweep that changes no contact's velocity by more than this is the last [m/s]."""
 
 
-@kernel
+@inner
 def _parting_velocity(contact: Contact, a: Solid, b: Solid) -> Vec3:
     return add(velocity_at(a, load(contact.arm_a)), velocity_at(b, load(contact.arm_b)), -1.0)
 
 
-@kernel
+@inner
 def _give(solid: Solid, arm: Vec3, direction: Vec3) -> float:
     """The speed that a unit impulse at `arm` gives that point, along the impulse [1/kg]."""
     if solid.inverse_mass == 0:
@@ -54,20 +65,20 @@ def _give(solid: Solid, arm: Vec3, direction: Vec3) -> float:
     return solid.inverse_mass + dot(moment, spin_from(solid, moment))
 
 
-@kernel
+@inner
 def _strike(solid: Solid, arm: Vec3, impulse: Vec3) -> None:
     if solid.inverse_mass > 0:
         store(solid.velocity, add(load(solid.velocity), impulse, solid.inverse_mass))
         store(solid.spin, add(load(solid.spin), spin_from(solid, cross(arm, impulse)), 1.0))
 
 
-@kernel
+@inner
 def _exchange(contact: Contact, a: Solid, b: Solid, impulse: Vec3) -> None:
     _strike(a, load(contact.arm_a), impulse)
     _strike(b, load(contact.arm_b), scale(impulse, -1.0))
 
 
-@kernel
+@inner
 def prepare(contact: Contact, a: Solid, b: Solid, point: Array, normal: Vec3) -> None:
     """Fill in a contact's geometry, masses and closing speed."""
     arm_a, arm_b = (
@@ -77,6 +88,7 @@ def prepare(contact: Contact, a: Solid, b: Solid, point: Array, normal: Vec3) ->
     store(contact.arm_a, arm_a)
     store(contact.arm_b, arm_b)
     store(contact.normal, normal)
+    store(contact.recoil, ZERO)
     contact.closing = -dot(_parting_velocity(contact, a, b), normal)
     along, total = _give(a, arm_a, normal) + _give(b, arm_b, normal), 0.0
     for axis in ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)):
@@ -86,7 +98,7 @@ def prepare(contact: Contact, a: Solid, b: Solid, point: Array, normal: Vec3) ->
     contact.slip_mass = 1 / (total - along - a.inverse_mass - b.inverse_mass)
 
 
-@kernel
+@inner
 def recall(contacts: Contacts, solids: Solids, memory: Memory, step: int) -> None:
     """Apply the impulses that the same contacts bore in the step before."""
     for contact in contacts:
@@ -101,7 +113,7 @@ def recall(contacts: Contacts, solids: Solids, memory: Memory, step: int) -> Non
             _exchange(contact, solids[contact.a], solids[contact.b], add(drag, normal, slot.push))
 
 
-@kernel
+@inner
 def remember(contacts: Contacts, memory: Memory, step: int) -> None:
     """Keep the impulses of lasting contacts for the next step."""
     for contact in contacts:
@@ -111,7 +123,7 @@ def remember(contacts: Contacts, memory: Memory, step: int) -> None:
             store(slot.drag, load(contact.drag))
 
 
-@kernel
+@inner
 def _relax(contact: Contact, a: Solid, b: Solid) -> float:
     """Meet one contact's conditions. Gives the change of its velocity [m/s]."""
     normal = load(contact.normal)
@@ -122,7 +134,8 @@ def _relax(contact: Contact, a: Solid, b: Solid) -> float:
     contact.push += pushed
     _exchange(contact, a, b, scale(normal, pushed))
     velocity, before = _parting_velocity(contact, a, b), load(contact.drag)
-    drag = add(before, add(velocity, normal, -dot(velocity, normal)), -contact.slip_mass)
+    slip = add(add(velocity, normal, -dot(velocity, normal)), load(contact.recoil), -1.0)
+    drag = add(before, slip, -contact.slip_mass)
     drag = scale(drag, min(1.0, contact.friction * contact.push / (length(drag) + TINY)))
     store(contact.drag, drag)
     dragged = add(drag, before, -1.0)
@@ -130,7 +143,7 @@ def _relax(contact: Contact, a: Solid, b: Solid) -> float:
     return abs(pushed) / contact.normal_mass + length(dragged) / contact.slip_mass
 
 
-@kernel
+@inner
 def solve(contacts: Contacts, solids: Solids) -> None:
     """Sweep over the contacts of the bodies that are `stirred`, until none is left so."""
     for sweep in range(_SWEEPS):
@@ -147,7 +160,7 @@ def solve(contacts: Contacts, solids: Solids) -> None:
         solids[contact.a].stirred = solids[contact.b].stirred = -1
 
 
-@kernel
+@inner
 def aim_rebounds(contacts: Contacts, solids: Solids) -> None:
     """Turn the contacts that stopped a collision into ones that rebound from it."""
     for contact in contacts:

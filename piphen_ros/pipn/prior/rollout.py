@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from piphen_ros.pipn.prior.impulses import CONTACT, MEMORY
+from piphen_ros.pipn.prior.law import INPUTS, OUTPUTS
 from piphen_ros.pipn.prior.shapes import MAX_POINTS
 from piphen_ros.pipn.prior.solids import BOX, CYLINDER, SOLID, SPHERE, Solids
 from piphen_ros.pipn.prior.stepping import Scene, run
@@ -28,7 +29,7 @@ class Bodies:
     """N rigid bodies. A property may be given once for all of them.
 
     Attributes:
-        states: Position [m], quaternion (w, x, y, z), velocity [m/s] and angular velocity
+        states: Centre of mass [m], quaternion (w, x, y, z), velocity [m/s] and angular velocity
             [rad/s], all in the map frame, shape (N, 13).
         half_sizes: Along their own axes [m], shape (N, 3). A cylinder's axis is its z.
         round: Whether each is a cylinder and not a box.
@@ -37,6 +38,7 @@ class Bodies:
         restitution: The share of its closing speed at which a contact rebounds.
         cavity: How far below its top a smaller body over it comes to rest [m].
         gyration: Moments of inertia over those of a uniform solid, shape (N, 3).
+        offset: From the centre of mass to that of the shape, along its axes [m], shape (N, 3).
     """
 
     states: Array
@@ -47,6 +49,7 @@ class Bodies:
     restitution: ArrayLike
     cavity: ArrayLike = 0.0
     gyration: ArrayLike = 1.0
+    offset: ArrayLike = 0.0
 
 
 @dataclass(frozen=True)
@@ -90,6 +93,7 @@ def roll_out(
     gravity: float = 9.81,
     *,
     apart: bool = False,
+    law: Array | None = None,
 ) -> Rollout:
     """Simulate a scene. Moving it or turning it about gravity moves or turns the result alike.
 
@@ -101,6 +105,7 @@ def roll_out(
         step: The longest time step [s].
         gravity: [m/s^2].
         apart: Let the bodies pass through each other, so that each is an experiment of its own.
+        law: Learned weights that correct each collision with a surface, as `law.py` lays them out.
 
     Raises:
         PiphenError: If a state is not finite, or a size or a mass is not positive.
@@ -125,6 +130,7 @@ def roll_out(
         np.zeros(_CONTACTS_PER_BODY * count + 1021, MEMORY),
         np.empty((2 * MAX_POINTS, 4)),
         float(gravity),
+        np.array(() if law is None else law, float, order="C").reshape(-1, INPUTS + OUTPUTS),
     )
     shape = count, len(times)
     out = (
@@ -151,7 +157,9 @@ def _fill_bodies(solids: Solids, bodies: Bodies) -> None:
     solids["friction"], solids["restitution"] = bodies.friction, bodies.restitution
     solids["cavity"], solids["inverse_mass"] = np.minimum(bodies.cavity, 1.9 * half[:, 2]), 1 / mass
     squares = half**2
-    solids["radius"] = np.sqrt(squares.sum(1) - squares[:, 1] * round_)
+    solids["offset"] = bodies.offset
+    lopsided = np.sqrt((solids["offset"] ** 2).sum(1))
+    solids["radius"] = np.sqrt(squares.sum(1) - squares[:, 1] * round_) + lopsided
     spread = squares / np.where(round_[:, None], (4, 4, 3), 3)
     inertia = (spread.sum(1, keepdims=True) - spread) * np.asarray(bodies.gyration)
     solids["inverse_inertia"] = solids["inverse_mass"][:, None] / inertia

@@ -3,13 +3,14 @@
 import math
 from typing import NamedTuple
 
-from piphen_ros.pipn.prior.solids import BOX, SPHERE, Solid, axes_of
+from piphen_ros.pipn.prior.solids import BOX, SPHERE, Solid, axes_of, centre_of
 from piphen_ros.pipn.prior.vectors import (
     Axes,
     across,
     add,
     cross,
     dot,
+    inner,
     into,
     length,
     load,
@@ -17,7 +18,6 @@ from piphen_ros.pipn.prior.vectors import (
     scale,
     store,
 )
-from piphen_ros.scene.kernel import kernel
 from piphen_ros.scene.pose import Array, Vec3
 
 MAX_POINTS = 16
@@ -37,10 +37,10 @@ class Shape(NamedTuple):
     round: bool
 
 
-@kernel
+@inner
 def shape_of(solid: Solid, other: Solid) -> Shape:
     """The solid as `other` meets it: cut down to the floor of its cavity, if `other` is in that."""
-    centre, axes, half = load(solid.position), axes_of(solid), load(solid.half)
+    centre, axes, half = centre_of(solid), axes_of(solid), load(solid.half)
     if solid.cavity > 0 and other.half[0] < half[0]:
         x, y, z = into(axes, add(load(other.position), centre, -1.0))
         if x * x + y * y < half[0] * half[1] and z > half[2] - solid.cavity:
@@ -49,7 +49,7 @@ def shape_of(solid: Solid, other: Solid) -> Shape:
     return Shape(centre, axes, half, solid.shape != BOX)
 
 
-@kernel
+@inner
 def extent(shape: Shape, direction: Vec3) -> float:
     """How far it reaches from its centre along a unit vector [m]."""
     (x, y, z), half = into(shape.axes, direction), shape.half
@@ -58,7 +58,7 @@ def extent(shape: Shape, direction: Vec3) -> float:
     return abs(x) * half[0] + abs(y) * half[1] + abs(z) * half[2]
 
 
-@kernel
+@inner
 def closest(shape: Shape, point: Vec3) -> Vec3:
     """The point of the shape, inside included, that is nearest to the given one."""
     (x, y, z), half = into(shape.axes, add(point, shape.centre, -1.0)), shape.half
@@ -70,7 +70,7 @@ def closest(shape: Shape, point: Vec3) -> Vec3:
     return add(shape.centre, out_of(shape.axes, (x, y, min(max(z, -half[2]), half[2]))), 1.0)
 
 
-@kernel
+@inner
 def _face(shape: Shape, index: int, towards: Vec3) -> Shape:
     """The same shape, with its axes so ordered that the last leads out of one face.
 
@@ -89,7 +89,7 @@ def _face(shape: Shape, index: int, towards: Vec3) -> Shape:
     return Shape(shape.centre, (x, y, out), (a, b, c), shape.round)
 
 
-@kernel
+@inner
 def _parting(shape: Shape, other: Shape) -> tuple[float, Shape]:
     """The face of `shape` that `other` lies farthest outside, and how far [m]."""
     offset, gap, best = add(other.centre, shape.centre, -1.0), -math.inf, shape
@@ -102,7 +102,7 @@ def _parting(shape: Shape, other: Shape) -> tuple[float, Shape]:
     return gap, best
 
 
-@kernel
+@inner
 def _outline(shape: Shape, direction: Vec3, points: Array) -> int:
     """Write the corners of the side that faces most nearly along `direction`, and count them."""
     x, y, z = into(shape.axes, direction)
@@ -127,7 +127,7 @@ def _outline(shape: Shape, direction: Vec3, points: Array) -> int:
     return 4
 
 
-@kernel
+@inner
 def _clip(points: Array, count: int, direction: Vec3, limit: float) -> int:
     """Cut a polygon or a segment down to where point . direction <= limit. Count what is left."""
     kept = 0
@@ -147,7 +147,7 @@ def _clip(points: Array, count: int, direction: Vec3, limit: float) -> int:
     return kept
 
 
-@kernel
+@inner
 def _touch_sphere(shape: Shape, ball: Solid, points: Array) -> Vec3:
     """Write the one contact with a sphere, and give the normal out of the sphere."""
     centre = load(ball.position)
@@ -164,7 +164,7 @@ def _touch_sphere(shape: Shape, ball: Solid, points: Array) -> Vec3:
     return normal
 
 
-@kernel
+@inner
 def touch(a: Solid, b: Solid, margin: float, points: Array) -> tuple[int, Vec3]:
     """Find where a box or cylinder `a` comes within `margin` [m] of `b`.
 

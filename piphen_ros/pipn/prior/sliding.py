@@ -3,8 +3,7 @@
 import math
 
 from piphen_ros.pipn.prior.solids import BOX, Solid, axes_of
-from piphen_ros.pipn.prior.vectors import TINY, add, into, load
-from piphen_ros.scene.kernel import kernel
+from piphen_ros.pipn.prior.vectors import TINY, add, inner, into, load
 
 _LEVEL = math.cos(math.radians(1.0))
 _GAP = 0.001
@@ -13,13 +12,15 @@ _STEADY = 0.005
 """Of any point, up or down [m/s]."""
 
 
-@kernel
+@inner
 def slide(body: Solid, surface: Solid, gravity: float, seconds: float) -> bool:
-    """Slow the body by friction and return true, unless it might tip, fall or leave the surface.
+    """Slow the body by friction and return true, unless it is lopsided or might tip or fall.
 
     Force and torque lie on an ellipsoid (Howe and Cutkosky's limit surface), with the weight
     borne at the outline's corners or rim, as it is in the general case.
     """
+    if body.offset[0] or body.offset[1] or body.offset[2]:
+        return False
     a, b, c = load(body.half)
     inverse_inertia = body.inverse_inertia[2]
     if abs(body.z[2]) < _LEVEL:

@@ -11,6 +11,7 @@ from piphen_ros.pipn.prior.vectors import (
     add,
     cross,
     dot,
+    inner,
     into,
     length,
     load,
@@ -18,7 +19,6 @@ from piphen_ros.pipn.prior.vectors import (
     scale,
     store,
 )
-from piphen_ros.scene.kernel import kernel
 from piphen_ros.scene.pose import Vec3
 
 BOX, CYLINDER, SPHERE = range(3)
@@ -35,6 +35,7 @@ SOLID = np.dtype(
         ("z", float, 3),
         ("shape", int),
         ("half", float, 3),
+        ("offset", float, 3),  # Of the shape from the centre of mass, along its own axes.
         ("radius", float),  # Of the enclosing sphere.
         ("cavity", float),
         ("friction", float),
@@ -60,25 +61,31 @@ Solid: TypeAlias = Any
 Solids: TypeAlias = Any
 
 
-@kernel
+@inner
 def axes_of(solid: Solid) -> Axes:
     """Its own axes in the map frame."""
     return load(solid.x), load(solid.y), load(solid.z)
 
 
-@kernel
+@inner
+def centre_of(solid: Solid) -> Vec3:
+    """The middle of its shape [m]."""
+    return add(load(solid.position), out_of(axes_of(solid), load(solid.offset)), 1.0)
+
+
+@inner
 def velocity_at(solid: Solid, arm: Vec3) -> Vec3:
-    """Of the point at `arm` from its centre [m/s]."""
+    """Of the point at `arm` from its centre of mass [m/s]."""
     return add(load(solid.velocity), cross(load(solid.spin), arm), 1.0)
 
 
-@kernel
+@inner
 def top_speed(solid: Solid) -> float:
     """A bound on the speed of any of its points [m/s]."""
     return length(load(solid.velocity)) + length(load(solid.spin)) * solid.radius
 
 
-@kernel
+@inner
 def spin_from(solid: Solid, moment: Vec3) -> Vec3:
     """The angular velocity that an angular impulse gives it [rad/s]."""
     axes, inverse = axes_of(solid), load(solid.inverse_inertia)
@@ -86,7 +93,7 @@ def spin_from(solid: Solid, moment: Vec3) -> Vec3:
     return out_of(axes, (x * inverse[0], y * inverse[1], z * inverse[2]))
 
 
-@kernel
+@inner
 def drift(solid: Solid, seconds: float) -> None:
     """Move it at constant velocity and spin."""
     store(solid.position, add(load(solid.position), load(solid.velocity), seconds))
@@ -104,7 +111,7 @@ def drift(solid: Solid, seconds: float) -> None:
     store(solid.z, (2 * (x * z + w * y), 2 * (y * z - w * x), 1 - 2 * (x * x + y * y)))
 
 
-@kernel
+@inner
 def fall(solid: Solid, gravity: float, seconds: float) -> None:
     """Apply gravity, and Euler's equations with the rotational energy kept exactly."""
     solid.velocity[2] -= gravity * seconds

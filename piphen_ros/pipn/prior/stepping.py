@@ -18,11 +18,12 @@ from piphen_ros.pipn.prior.impulses import (
     remember,
     solve,
 )
+from piphen_ros.pipn.prior.law import correct
 from piphen_ros.pipn.prior.pairs import neighbours
 from piphen_ros.pipn.prior.shapes import MAX_POINTS, closest, shape_of, touch
 from piphen_ros.pipn.prior.sliding import slide
 from piphen_ros.pipn.prior.solids import Solids, drift, fall, top_speed
-from piphen_ros.pipn.prior.vectors import ZERO, add, dot, length, load, scale, store
+from piphen_ros.pipn.prior.vectors import ZERO, add, dot, inner, length, load, scale, store
 from piphen_ros.scene.kernel import Indices, kernel
 from piphen_ros.scene.pose import Array
 
@@ -47,6 +48,7 @@ class Scene(NamedTuple):
         memory: The impulses of the step before.
         points: Room for one pair's points.
         gravity: [m/s^2].
+        law: Corrects collisions with surfaces, unless it is empty.
     """
 
     solids: Solids
@@ -56,6 +58,7 @@ class Scene(NamedTuple):
     memory: Memory
     points: Array
     gravity: float
+    law: Array
 
 
 @kernel
@@ -71,7 +74,7 @@ def _search(solids: Solids, movers: int) -> Indices:
     return neighbours(centres, reaches)
 
 
-@kernel
+@inner
 def _strayed(solids: Solids, movers: int, seconds: float) -> bool:
     for i in range(movers):
         solid = solids[i]
@@ -83,7 +86,7 @@ def _strayed(solids: Solids, movers: int, seconds: float) -> bool:
     return False
 
 
-@kernel
+@inner
 def _meet(scene: Scene, i: int, j: int, count: int, seconds: float) -> int:
     """Add the contacts of body i with solid j to the first `count`, and count them all again."""
     a, b, points = scene.solids[i], scene.solids[j], scene.points
@@ -104,11 +107,13 @@ def _meet(scene: Scene, i: int, j: int, count: int, seconds: float) -> int:
             other = b if j < scene.movers else a
             contact.friction = (a.friction + other.friction) / 2
             contact.restitution = (a.restitution + other.restitution) / 2
+            if len(scene.law) and j >= scene.movers and contact.closing > COLLISION:
+                correct(contact, a, scene.law)
             count += 1
     return count
 
 
-@kernel
+@inner
 def _meet_movers(scene: Scene, pairs: Indices, seconds: float) -> int:
     """Find the contacts among movers, waking in rounds whatever an awake one touches."""
     solids, count, turn, spreading = scene.solids, 0, 0, True
@@ -134,7 +139,7 @@ def _meet_movers(scene: Scene, pairs: Indices, seconds: float) -> int:
     return count
 
 
-@kernel
+@inner
 def _meet_surfaces(scene: Scene, count: int, seconds: float) -> int:
     """Let each awake body slide, or else add its contacts with surfaces."""
     solids = scene.solids
@@ -156,7 +161,7 @@ def _meet_surfaces(scene: Scene, count: int, seconds: float) -> int:
     return count
 
 
-@kernel
+@inner
 def _note_events(scene: Scene, contacts: Contacts) -> None:
     for contact in contacts:
         if contact.push > 0:
@@ -169,7 +174,7 @@ def _note_events(scene: Scene, contacts: Contacts) -> None:
                     solid.partner, solid.pressure = other, contact.push
 
 
-@kernel
+@inner
 def _step(scene: Scene, pairs: Indices, step: int, seconds: float) -> None:
     """Stop each contact where it closes, move everything, and only then let it rebound."""
     solids = scene.solids
@@ -196,14 +201,14 @@ def _step(scene: Scene, pairs: Indices, step: int, seconds: float) -> None:
                 store(body.spin, ZERO)
 
 
-@kernel
+@inner
 def _drift_all(scene: Scene, seconds: float) -> None:
     for i in range(scene.movers):
         if scene.solids[i].woken != _ASLEEP:
             drift(scene.solids[i], seconds)
 
 
-@kernel
+@inner
 def _steer(scene: Scene, paths: Array, k: int, seconds: float) -> None:
     """Set each pusher on its way from point k - 1 of its path to point k."""
     for p in range(len(paths)):
