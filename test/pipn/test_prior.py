@@ -7,6 +7,7 @@ from scipy.spatial.distance import pdist, squareform
 from scipy.spatial.transform import Rotation
 
 from piphen_ros.pipn.prior import Bodies, Pushers, neighbours, roll_out
+from piphen_ros.pipn.prior.law import INPUTS, OUTPUTS
 from piphen_ros.scene.errors import PiphenError
 from piphen_ros.scene.footprint import Footprint
 from piphen_ros.scene.forecast import AHEAD
@@ -174,3 +175,20 @@ def test_an_empty_scene_gives_an_empty_rollout():
 def test_a_state_that_is_not_finite_is_refused():
     with pytest.raises(PiphenError, match="finite states"):
         roll_out(bodies(state(math.nan, 0, 1)), [], AHEAD)
+
+
+def test_a_lopsided_block_tips_by_its_centre_of_mass():
+    def drop(offset):
+        block = bodies(state(0.59 - offset, 0, TOP + 0.02), half=(0.075, 0.025, 0.02))
+        path = roll_out(replace(block, offset=(offset, 0, 0)), [TABLE], AHEAD).states[0]
+        return path[0, 2] - path[-1, 2]
+
+    assert drop(0.02) == pytest.approx(0, abs=1e-4)
+    assert drop(-0.02) > 0.1
+
+
+def test_a_law_that_doubles_friction_halves_a_slide():
+    law = np.zeros((1, INPUTS + OUTPUTS))
+    law[0, 0], law[0, INPUTS] = 1e3, math.log(2)
+    out = roll_out(bodies(state(0, 0, 0.03, (1, 0, 0)), friction=0.2), [], AHEAD, law=law)
+    assert out.states[0, -1, 0] == pytest.approx(1 / (2 * 0.4 * G), abs=1e-3)

@@ -23,7 +23,8 @@ CONTACT = np.dtype(
     [
         ("a", int),
         ("b", int),
-        ("key", int),  # The same from step to step.
+        ("key", int),  # The same from step to step,
+        ("slot", int),  # as is its place in the memory.
         ("normal", float, 3),  # From b to a.
         ("arm_a", float, 3),
         ("arm_b", float, 3),
@@ -39,7 +40,9 @@ CONTACT = np.dtype(
     ]
 )
 MEMORY = np.dtype([("key", int), ("step", int), ("push", float), ("drag", float, 3)])
-"""A slot in the hash table of the last step's impulses, from which the solver starts."""
+"""A slot for an impulse of the last step, from which the solver starts."""
+SLOTS = 24
+"""For each body, of contacts and of memory."""
 Contact: TypeAlias = Any
 Contacts: TypeAlias = Any
 Memory: TypeAlias = Any
@@ -102,7 +105,7 @@ def prepare(contact: Contact, a: Solid, b: Solid, point: Array, normal: Vec3) ->
 def recall(contacts: Contacts, solids: Solids, memory: Memory, step: int) -> None:
     """Apply the impulses that the same contacts bore in the step before."""
     for contact in contacts:
-        slot = memory[contact.key % len(memory)]
+        slot = memory[contact.slot]
         contact.push = 0.0
         store(contact.drag, ZERO)
         if slot.key == contact.key and slot.step == step - 1:
@@ -118,7 +121,7 @@ def remember(contacts: Contacts, memory: Memory, step: int) -> None:
     """Keep the impulses of lasting contacts for the next step."""
     for contact in contacts:
         if contact.closing < COLLISION:
-            slot = memory[contact.key % len(memory)]
+            slot = memory[contact.slot]
             slot.key, slot.step, slot.push = contact.key, step, contact.push
             store(slot.drag, load(contact.drag))
 

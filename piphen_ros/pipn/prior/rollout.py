@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from piphen_ros.pipn.prior.impulses import CONTACT, MEMORY
+from piphen_ros.pipn.prior.impulses import CONTACT, MEMORY, SLOTS
 from piphen_ros.pipn.prior.law import INPUTS, OUTPUTS
 from piphen_ros.pipn.prior.shapes import MAX_POINTS
 from piphen_ros.pipn.prior.solids import BOX, CYLINDER, SOLID, SPHERE, Solids
@@ -21,7 +21,6 @@ from piphen_ros.scene.room import Surface
 _FLOOR = Surface("floor", Footprint(0.0, 0.0, half_x=1e6, half_y=1e6), 0.0)
 _THICKNESS = 0.04
 """Of a table's top [m]."""
-_CONTACTS_PER_BODY = 32
 
 
 @dataclass(frozen=True)
@@ -105,7 +104,7 @@ def roll_out(
         step: The longest time step [s].
         gravity: [m/s^2].
         apart: Let the bodies pass through each other, so that each is an experiment of its own.
-        law: Learned weights that correct each collision with a surface, as `law.py` lays them out.
+        law: Learned weights that correct each contact with a surface, as `law.py` lays them out.
 
     Raises:
         PiphenError: If a state is not finite, or a size or a mass is not positive.
@@ -126,8 +125,8 @@ def roll_out(
         solids,
         count,
         movers,
-        np.empty(_CONTACTS_PER_BODY * count, CONTACT),
-        np.zeros(_CONTACTS_PER_BODY * count + 1021, MEMORY),
+        np.empty(SLOTS * count, CONTACT),
+        np.zeros(SLOTS * count, MEMORY),
         np.empty((2 * MAX_POINTS, 4)),
         float(gravity),
         np.array(() if law is None else law, float, order="C").reshape(-1, INPUTS + OUTPUTS),

@@ -10,6 +10,7 @@ import numpy as np
 
 from piphen_ros.pipn.prior.impulses import (
     COLLISION,
+    SLOTS,
     Contacts,
     Memory,
     aim_rebounds,
@@ -48,7 +49,7 @@ class Scene(NamedTuple):
         memory: The impulses of the step before.
         points: Room for one pair's points.
         gravity: [m/s^2].
-        law: Corrects collisions with surfaces, unless it is empty.
+        law: Corrects contacts with surfaces, unless it is empty.
     """
 
     solids: Solids
@@ -101,13 +102,17 @@ def _meet(scene: Scene, i: int, j: int, count: int, seconds: float) -> int:
         gap = points[k, 3] + overlap
         if gap < margin and count < len(scene.contacts):
             contact = scene.contacts[count]
-            contact.a, contact.b, contact.key = i, j, (i * 8191 + j) * MAX_POINTS + k
+            contact.a, contact.b, contact.key = i, j, j * MAX_POINTS + k
+            # A third of a body's slots are for surfaces, whatever else the scene holds.
+            third = SLOTS // 3
+            slot = third + (4 * j + k) % (2 * third) if j < scene.movers else k % third
+            contact.slot = i * SLOTS + slot
             prepare(contact, a, b, points[k], normal)
             contact.target = min(0.1 * overlap / seconds, _EASE) - gap / seconds
             other = b if j < scene.movers else a
             contact.friction = (a.friction + other.friction) / 2
             contact.restitution = (a.restitution + other.restitution) / 2
-            if len(scene.law) and j >= scene.movers and contact.closing > COLLISION:
+            if len(scene.law) and j >= scene.movers:
                 correct(contact, a, scene.law)
             count += 1
     return count
@@ -147,9 +152,8 @@ def _meet_surfaces(scene: Scene, count: int, seconds: float) -> int:
         body = solids[i]
         if body.woken == _ASLEEP:
             continue
-        body.supported = not body.crowded and slide(
-            body, solids[body.ground], scene.gravity, seconds
-        )
+        plain = not (body.crowded or len(scene.law))
+        body.supported = plain and slide(body, solids[body.ground], scene.gravity, seconds)
         if body.supported:
             continue
         body.stirred, centre = 0, load(body.position)
