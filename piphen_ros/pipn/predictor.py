@@ -1,0 +1,117 @@
+"""The `pipn` plugin: the prior and the network, run a frame at a time without torch."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from pydantic import ValidationError
+
+from piphen_ros.pipn.coasting import coast
+from piphen_ros.pipn.inputs import Basis, describe
+from piphen_ros.pipn.maths import Stream
+from piphen_ros.pipn.network import Design, forward
+from piphen_ros.pipn.observer import PUSH, Observer, View, suppose
+from piphen_ros.scene.errors import BadFile
+from piphen_ros.scene.footprint import Footprint
+from piphen_ros.scene.forecast import AHEAD, Evidence, Hand, Outlook
+from piphen_ros.scene.objects import SceneObject
+from piphen_ros.scene.pose import Array
+from piphen_ros.scene.room import Room, Surface
+from piphen_ros.scene.weights import Weights
+
+KIND = "pipn"
+SHIPPED = Path(__file__).with_name("edge.safetensors")
+CALIBRATION = "calibration"
+"""Names the factors on the variances of moving objects, by time and axis, shape (K, 3)."""
+
+
+class Pipn:
+    """The paper's Physical Interaction Prediction Network. It is a `Forecaster`.
+
+    Args:
+        model: A file from `piphen train pipn`, if not the one that ships.
+
+    Raises:
+        BadFile: If that is not such a file.
+    """
+
+    def __init__(self, model: str = "") -> None:
+        path = Path(model).expanduser() if model else SHIPPED
+        weights = Weights.load(path, KIND)
+        self.digest = weights.digest
+        self._parameters = {name: a.astype(np.float32) for name, a in weights.arrays.items()}
+        remedy = "give a file from `piphen train pipn` without --data"
+        try:
+            self._design = Design.model_validate(weights.notes["design"])
+            self._calibration = np.abs(self._parameters[CALIBRATION]).reshape(len(AHEAD), 3)
+        except (KeyError, TypeError, ValueError, ValidationError) as error:
+            raise BadFile(f"{path}: it is not a model of table-top scenes; {remedy}") from error
+        try:
+            self._warm_up()
+        except BadFile as error:
+            raise BadFile(f"{path}: {error}; {remedy}") from error
+        self._observer, self._stream, self._outlook = (
+            Observer(),
+            Stream(self._parameters),
+            Outlook(),
+        )
+
+    def foresee(self, evidence: Evidence) -> Outlook:
+        """Take in the next frame. `predict` then answers from this outlook."""
+        self._outlook = self._forecast(self._observer.observe(evidence), self._stream)
+        return self._outlook
+
+    def predict(
+        self, objects: Sequence[SceneObject], start: float, end: float
+    ) -> list[SceneObject]:
+        """The objects at `end`, given them at `start` [s]. Those it has not met are unchanged."""
+        return coast(self._outlook, objects, start, end)
+
+    def imagine(
+        self, objects: Sequence[SceneObject], room: Room, friction: Mapping[str, float]
+    ) -> Outlook:
+        """What would follow if the objects were just so. See `Forecaster`."""
+        return self._forecast(suppose(objects, room, friction), Stream(self._parameters))
+
+    def _forecast(self, view: View, stream: Stream) -> Outlook:
+        inputs, basis = describe(view)
+        stream.advance(view.before)
+        output = forward(stream, self._design, inputs, basis)
+        factors = np.where(basis.awake, self._calibration, 1)
+        variances = attribute(output.variances * factors[:, :, None], basis).astype(float)
+        if not self._design.split:
+            variances = variances.sum(2, keepdims=True) * np.array([[0], [0], [1]])
+        return Outlook(
+            view.evidence.stamp,
+            view.things.ids,
+            view.things.position[:, None] + output.path,
+            np.where(basis.awake, output.orientations, view.things.orientation[:, None]),
+            variances,
+            output.vector.astype(float),
+        )
+
+    def _warm_up(self) -> None:
+        """Compile the prior, and check every layer, before a control loop has to wait for it."""
+        table = Footprint(0, 0, 0, 1, 1)
+        room = Room((Surface("table", table, 0.7),), table)
+        block = SceneObject("block", "red", (0, 0, 0.75), (0.1, 0.1, 0.1), id="block")
+        hand = Hand((-0.1, 0, 0.75), (0.3, 0, 0), ())
+        pushing = Evidence(0.0, [block], room, hands=[hand], skill=PUSH)
+        self._forecast(Observer().observe(pushing), Stream(self._parameters))
+        self.imagine([replace(block, velocity=(1, 0, 0))], room, {})
+
+
+def attribute(variances: Array, basis: Basis) -> Array:
+    """Credit the sensor's stated noise to perception, and turn from heading frames to the map.
+
+    For a resting object that noise is added. For a moving one the Gaussian head has learned it
+    along with the rest, so it is taken from the environment's share.
+    """
+    chance = variances[:, :, 2]
+    noise = np.where(basis.awake, basis.noise * chance / (basis.noise + chance), basis.noise)
+    variances[:, :, 0] += noise
+    variances[:, :, 2] -= noise * basis.awake
+    shares = basis.frame**2
+    shares[:, :2, :2] += (1 - shares[:, :1, :2].sum(2, keepdims=True)) / 2  # Without a heading.
+    return (variances.reshape(len(shares), 3 * len(AHEAD), 3) @ shares).reshape(variances.shape)
