@@ -4,8 +4,6 @@ import math
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-import numpy as np
-
 from piphen_ros.scene.forecast import AHEAD, SOURCES, Outlook
 
 Source: TypeAlias = Literal["perception", "model", "environment", "total"]
@@ -45,5 +43,5 @@ def doubt_about(outlook: Outlook, id_: str) -> Doubt | None:
         return Doubt("environment", math.hypot(sigma, travel))
     if sigma <= SURE:
         return None
-    unsplit = np.allclose(sigmas, sigmas[0], rtol=1e-4, atol=0)
+    unsplit = not sigmas[:-1].any()
     return Doubt("total" if unsplit else SOURCES[int(sigmas.argmax())], sigma)

@@ -16,14 +16,19 @@ _AT_REST = 0.04
 """Slower than this, motion cannot be told from noise [m/s]."""
 
 
-def blend(track: SceneObject, seen: SceneObject, stamp: float, sigma: float) -> SceneObject:
-    """The track after a detection at `stamp`, made from a place known to within `sigma` [m]."""
+def blend(
+    track: SceneObject, seen: SceneObject, stamp: float, sigma: float, *, moving: bool = False
+) -> SceneObject:
+    """The track after a detection at `stamp`, made from a place known to within `sigma` [m].
+
+    A `moving` track takes the detection's place as it is, since smoothing would lag behind it.
+    """
     if not track.whole:
         shape = seen
     elif not seen.whole:
         shape = track  # A part of it only shows that it is still there.
     else:
-        shape = _filtered(track, _completed(track, seen), stamp - track.last_seen, sigma)
+        shape = _filtered(track, _completed(track, seen), stamp - track.last_seen, sigma, moving)
     label = track.label if seen.label == UNKNOWN else seen.label
     confidence = min(
         0.99, track.confidence + (1 - track.confidence) * (0.5 if seen.whole else 0.17)
@@ -64,12 +69,14 @@ def _completed(track: SceneObject, seen: SceneObject) -> SceneObject:
     return seen.resting_at(*seen.position[:2], track.bottom, seen.yaw)
 
 
-def _filtered(track: SceneObject, seen: SceneObject, elapsed: float, sigma: float) -> SceneObject:
+def _filtered(
+    track: SceneObject, seen: SceneObject, elapsed: float, sigma: float, moving: bool
+) -> SceneObject:
     """A Kalman step for a resting object; a jump, with a velocity, for one that moved."""
     prior = track.position_sigma**2 + _CREEP**2 * min(elapsed, 1.0)
     spread = prior + seen.position_sigma**2
     shift = np.subtract(seen.position, track.position)
-    if any(track.velocity) or track.distance(seen.position) > 0.005 + 3 * math.sqrt(spread):
+    if moving or track.distance(seen.position) > 0.005 + 3 * math.sqrt(spread):
         followed = elapsed < 0.5 or any(track.velocity)
         watched = elapsed > 0 and followed and math.dist(track.size, seen.size) < 0.015
         velocity = track.velocity + shift / elapsed if watched else np.zeros(3)

@@ -1,7 +1,7 @@
 """Objects on the move: how unsure a robot is of hidden ones, and which detections they are."""
 
 import math
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import replace
 
 from piphen_ros.scene.forecast import Outlook
@@ -24,17 +24,28 @@ class Strays:
     def __init__(self) -> None:
         self._outlook = Outlook()
         self._sigmas: dict[str, float] = {}
+        self._moving: set[str] = set()
 
     def expect(self, outlook: Outlook) -> None:
         """Take in the forecast that the next frame is judged by."""
         self._outlook = outlook
 
-    def advance(self, moved: Iterable[SceneObject], stamp: float) -> None:
-        """Note that the predictor has moved these tracks on to `stamp` [s]."""
-        for item in moved:
-            if item.id in self._outlook.ids:
-                sigma = math.hypot(*self._outlook.sigmas(item.id, stamp - self._outlook.stamp))
-                self._sigmas[item.id] = max(sigma, self._sigmas.get(item.id, 0.0))
+    def advance(
+        self, before: Sequence[SceneObject], after: Sequence[SceneObject], stamp: float
+    ) -> None:
+        """Note what the predictor has made of the tracks by a frame's stamp [s]."""
+        self._moving = {
+            old.id
+            for old, new in zip(before, after, strict=True)
+            if any(old.velocity) or old.position != new.position
+        }
+        for id_ in self._moving.intersection(self._outlook.ids):
+            sigma = math.hypot(*self._outlook.sigmas(id_, stamp - self._outlook.stamp))
+            self._sigmas[id_] = max(sigma, self._sigmas.get(id_, 0.0))
+
+    def moving(self, track: SceneObject) -> bool:
+        """Whether it was seen or forecast to move at any time since the frame before."""
+        return track.id in self._moving
 
     def settle(self, id_: str) -> None:
         """Note that an object's place is known again."""
@@ -51,7 +62,7 @@ class Strays:
 
     def elusive(self, track: SceneObject) -> bool:
         """Whether it moves and may be well off its forecast, so that a bare place says little."""
-        return any(track.velocity) and self._sigmas.get(track.id, 0.0) > min(track.size[:2]) / 4
+        return self.moving(track) and self._sigmas.get(track.id, 0.0) > min(track.size[:2]) / 4
 
     def glimpsed(self, track: SceneObject, seen: SceneObject) -> SceneObject | None:
         """A stray after a cut-off view, or None if the detection is to be blended as usual.
@@ -62,7 +73,7 @@ class Strays:
         if clear or track.id not in self._sigmas or not track.whole:
             return None
         if same_place(seen, track):
-            return track if any(track.velocity) else None
+            return track if self.moving(track) else None
         self._sigmas[track.id] = max(self._sigmas[track.id], PARTLY_SEEN)
         return replace(track, position=(*seen.position[:2], track.position[2]))
 

@@ -149,11 +149,10 @@ class Tracker:
         """Move the tracks on to a frame's stamp."""
         before = list(self._tracks.values())
         after = self._predictor.predict(before, self._stamp, stamp)
-        moved = [b for a, b in zip(before, after, strict=True) if a.position != b.position]
         self._tracks, self._stamp = {item.id: item for item in after}, stamp
-        self._strays.advance(moved, stamp)
-        for item in moved:
-            if item.position[2] < _FALLEN:
+        self._strays.advance(before, after, stamp)
+        for item in after:
+            if self._strays.moving(item) and item.position[2] < _FALLEN:
                 self._identities.lose(self._tracks.pop(item.id))
 
     def _pair(
@@ -194,7 +193,7 @@ class Tracker:
                 track = replace(seen, id=track.id, confidence=CONFIRMED, last_seen=self._stamp)
         else:
             del self._doubts[track.id]
-            track = blend(track, seen, self._stamp, view.sigma)
+            track = blend(track, seen, self._stamp, view.sigma, moving=self._strays.moving(track))
         if seen.whole and track.last_seen == self._stamp:
             self._strays.settle(track.id)
         self._tracks[track.id] = track
