@@ -14,7 +14,7 @@ MAX_FORECASTS = 50
 
 def encode_outlook(outlook: Outlook) -> msg.Outlook:
     """The objects' forecasts. Of too many, those that move most or are least sure are kept."""
-    message = msg.Outlook(seconds=AHEAD.tolist())
+    message = msg.Outlook(seconds=AHEAD.round(3).tolist())
     basics.set_header(message.header, outlook.stamp, MAP_FRAME)
     travel = outlook.positions[:, -1] - outlook.positions[:, 0]
     unrest = np.square(travel).sum(1) + outlook.variances[:, -1].sum((1, 2))
