@@ -6,6 +6,7 @@ three variances. Equation numbers are the paper's.
 
 from typing import Annotated, NamedTuple
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from piphen_ros.pipn.inputs import Basis, Inputs
@@ -61,19 +62,35 @@ class Output(NamedTuple):
 
 def forward(m: Maths, design: Design, inputs: Inputs, basis: Basis) -> Output:
     """One pass."""
+    nodes, vector = look_around(m, design, inputs)
+    nodes = look_back(m, nodes, inputs.age, inputs.calm, design.time_blocks)
+    return Output(*look_ahead(m, nodes, basis), vector)
+
+
+def look_around(m: Maths, design: Design, inputs: Inputs) -> tuple[Tensor, Tensor]:
+    """Each object's features among its neighbours and in the light of the task; and the vector."""
     nodes = _sense(m, inputs, design.width)
     for layer in range(design.graph_layers):
         nodes = nodes + _relate(m, f"graph{layer}", m.normalise(nodes), inputs)
-    if design.hybrid:
-        vector = _fuse(m, _encode_task(m, inputs.task, design), m.normalise(nodes), inputs.focus)
-        nodes = nodes + m.linear("context", vector, design.width, 0.3)[..., None, :]
-    else:
-        vector = 0 * inputs.task[..., 0, :1] * m.xp.ones(VECTOR_SIZE, device=nodes.device)
-    for block in range(design.time_blocks):
-        inner = _convolve(m, f"time{block}a", m.normalise(nodes), inputs, 2**block, 1.4)
-        nodes = nodes + _convolve(m, f"time{block}b", m.relu(inner), inputs, 2**block, 0.5)
-    hidden = m.relu(m.linear("head", m.normalise(nodes), 2 * design.width, 1.4))
-    return Output(*_correct(m, hidden, basis), _variances(m, hidden, basis), vector)
+    if not design.hybrid:
+        return nodes, m.constant(np.zeros((*nodes.shape[:-2], VECTOR_SIZE)))
+    vector = _fuse(m, _encode_task(m, inputs.task, design), m.normalise(nodes), inputs.focus)
+    return nodes + m.linear("context", vector, design.width, 0.3)[..., None, :], vector
+
+
+def look_back(m: Maths, nodes: Tensor, age: Tensor, calm: Tensor, blocks: int) -> Tensor:
+    """The PC-TCN, over each object's own past. `age` and `calm` are as in `Inputs`."""
+    clocks = age[..., None], calm[..., None]
+    for block in range(blocks):
+        inner = _convolve(m, f"time{block}a", m.normalise(nodes), clocks, 2**block, 1.4)
+        nodes = nodes + _convolve(m, f"time{block}b", m.relu(inner), clocks, 2**block, 0.5)
+    return nodes
+
+
+def look_ahead(m: Maths, nodes: Tensor, basis: Basis) -> tuple[Tensor, Tensor, Tensor]:
+    """The path, orientations and variances of `Output`, for each object by itself."""
+    hidden = m.relu(m.linear("head", m.normalise(nodes), 2 * nodes.shape[-1], 1.4))
+    return *_correct(m, hidden, basis), _variances(m, hidden, basis)
 
 
 def _sense(m: Maths, inputs: Inputs, width: int) -> Tensor:
@@ -95,9 +112,9 @@ def _relate(m: Maths, name: str, nodes: Tensor, inputs: Inputs) -> Tensor:
     keys = m.gather(m.linear(f"{name}.key", nodes, size), inputs.rows)
     physical = m.linear(f"{name}.edge", inputs.edges, 1)[..., 0]
     scores = (keys * query[..., None, :]).sum(-1) * size**-0.5 + physical
-    weights = m.softmax(scores + 1e4 * (inputs.linked - 1))[..., None]
+    weights = m.softmax(scores + 1e4 * (inputs.linked - 1))[..., None, :]
     # The map is linear, so it may follow the weighted sum: once for a node, not for each edge.
-    heard = [(weights * part).sum(-2) for part in (m.gather(nodes, inputs.rows), inputs.edges)]
+    heard = [(weights @ part)[..., 0, :] for part in (m.gather(nodes, inputs.rows), inputs.edges)]
     return m.relu(m.linear(f"{name}.update", m.xp.concatenate([nodes, *heard], axis=-1), width))
 
 
@@ -126,17 +143,18 @@ def _fuse(m: Maths, task: Tensor, nodes: Tensor, focus: Tensor) -> Tensor:
     )
 
 
-def _convolve(m: Maths, name: str, x: Tensor, inputs: Inputs, dilation: int, gain: float) -> Tensor:
+def _convolve(
+    m: Maths, name: str, x: Tensor, clocks: tuple[Tensor, Tensor], dilation: int, gain: float
+) -> Tensor:
     """A dilated causal convolution under the dynamic mask.
 
     A tap from before the object's first frame is shut. One from before its last collision passes
     a learned gate, which keeps what a collision leaves true, such as friction, and drops the rest.
     """
-    width = x.shape[-1]
-    age, calm = inputs.age[..., None], inputs.calm[..., None]
-    gate = 0.5 + 0.5 * m.xp.tanh(m.linear(f"{name}.gate", calm.clip(0, 4) / 4, width))
+    width, (age, calm) = x.shape[-1], clocks
+    gate = 0.5 + 0.5 * m.xp.tanh(m.linear(f"{name}.gate", m.constant(np.ones(1)), width))
     taps = [
-        past * m.xp.where(calm >= lag, 1.0, gate * (age >= lag))
+        past * ((calm >= lag) + gate * ((calm < lag) & (age >= lag)))
         for past, lag in zip(m.earlier(name, x, dilation), (dilation, 2 * dilation), strict=True)
     ]
     # The past's weights start at zero, so taps longer than the training sequences stay silent.

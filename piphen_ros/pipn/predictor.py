@@ -14,7 +14,7 @@ from piphen_ros.pipn.network import Design, forward
 from piphen_ros.pipn.observer import PUSH, Observer, View, suppose
 from piphen_ros.scene.errors import BadFile
 from piphen_ros.scene.footprint import Footprint
-from piphen_ros.scene.forecast import AHEAD, Evidence, Hand, Outlook
+from piphen_ros.scene.forecast import AHEAD, SOURCES, Evidence, Hand, Outlook
 from piphen_ros.scene.objects import SceneObject
 from piphen_ros.scene.pose import Array
 from piphen_ros.scene.room import Room, Surface
@@ -81,7 +81,7 @@ class Pipn:
         factors = np.where(basis.awake, self._calibration, 1)
         variances = attribute(output.variances * factors[:, :, None], basis).astype(float)
         if not self._design.split:
-            variances = variances.sum(2, keepdims=True) * np.array([[0], [0], [1]])
+            variances = variances.mean(2, keepdims=True).repeat(len(SOURCES), 2)
         return Outlook(
             view.evidence.stamp,
             view.things.ids,

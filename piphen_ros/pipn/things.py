@@ -103,7 +103,7 @@ def nearest(positions: Array) -> tuple[Rows, Flags]:
     _, rows = KDTree(positions, balanced_tree=False).query(
         positions, EDGES, distance_upper_bound=_RANGE
     )
-    linked = rows < len(positions)
+    linked = np.asarray(rows) < len(positions)
     return np.where(linked, rows, np.arange(len(positions))[:, None]), linked
 
 

@@ -11,6 +11,7 @@ from piphen_ros.perception.naming.features import shape_feature
 from piphen_ros.pipn.inputs import LOADS
 from piphen_ros.pipn.observer import PUSH
 from piphen_ros.pipn.rotations import compose, to_angles
+from piphen_ros.pipn.things import Flags
 from piphen_ros.scene.forecast import Evidence, Hand
 from piphen_ros.scene.objects import PARTLY_SEEN, SceneObject
 from piphen_ros.scene.plugins import Predictor
@@ -42,7 +43,7 @@ def watch(
         _believed(item, sigma, rng) for item, sigma in zip(episode.objects, sigmas, strict=True)
     ]
     features = {item.id: _features(item, rng) for item in episode.objects if rng.random() < 0.5}
-    target = episode.objects[0 if episode.hand is not None else rng.integers(len(beliefs))]
+    target = episode.objects[0 if episode.hand is not None else int(rng.integers(len(beliefs)))]
     focus = (
         vec3(target.position + rng.normal(0, 0.03, 3))
         if episode.skill and rng.random() < 0.8
@@ -73,7 +74,7 @@ def _schedule(frames: int, rng: Generator) -> Array:
     return np.floor((first + gaps.cumsum() - gaps[0]) / TICK).astype(int)
 
 
-def _occlusions(times: Array, count: int, rng: Generator) -> Array:
+def _occlusions(times: Array, count: int, rng: Generator) -> Flags:
     """Whether each object is hidden in each frame: once, for a while, or since long ago."""
     begins = np.where(rng.random(count) < 0.25, rng.uniform(times[1], times[-1], count), np.inf)
     ends = begins + rng.exponential(0.5, count)
@@ -146,12 +147,13 @@ def _hands(episode: Episode, ticks: Array, target: SceneObject, rng: Generator) 
         [0.3, 0, 0, 0, 0.02, 0],
         [0, 0.3, 0.2, 0.1, 0, 0],
     ]
-    arms = []
+    arms, gaps = [], TICK * np.diff(ticks, prepend=ticks[0] - 1)
     for track in (working, idle):
         weight = rng.normal(0, (0.1, 0.7, 0.5, 0.2, 0.1, 0.5))
-        loads = weight + track[:, 2] @ levers + rng.normal(0, 0.02, (len(ticks), LOADS))
+        loads = weight + track[:, 1] @ levers + rng.normal(0, 0.02, (len(ticks), LOADS))
         positions = track[:, 0] + rng.normal(0, 0.002, 3)
-        velocities = track[:, 1] * rng.normal(1, 0.07, (len(ticks), 1))
+        # As on a robot, each velocity is the mean since the frame before.
+        velocities = np.diff(positions, axis=0, prepend=positions[:1]) / gaps[:, None]
         arms.append(
             [
                 Hand(vec3(p), vec3(v), tuple(f))
@@ -168,5 +170,4 @@ def _reach(times: Array, target: SceneObject, rng: Generator, aloof: bool) -> Ar
     ends = rng.permutation([near, near + rng.uniform((-0.4, -0.4, 0), (0.4, 0.4, 0.3))])
     duration = rng.uniform(0.8, 3)
     share = ((times[:, None] - rng.uniform(-2, 1)) / duration).clip(0, 1)
-    way = ends[1] - ends[0]
-    return np.stack([ends[0] + share * way, (share % 1 > 0) * way / duration, 0 * share * way], 1)
+    return np.stack([ends[0] + share * (ends[1] - ends[0]), np.zeros((len(times), 3))], 1)

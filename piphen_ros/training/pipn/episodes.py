@@ -11,6 +11,7 @@ from numpy.random import Generator
 
 from piphen_ros.backends.mujoco.tableware import add_prop
 from piphen_ros.pipn.rotations import axes_of, to_angles
+from piphen_ros.pipn.things import Flags
 from piphen_ros.robot.urdf import add
 from piphen_ros.scene.forecast import AHEAD
 from piphen_ros.scene.objects import SceneObject
@@ -45,8 +46,7 @@ class Episode:
         room: The table.
         skill: What the robot is doing.
         states: Position, quaternion, velocity and angular velocity at each tick, shape (T, N, 13).
-        hand: A pushing fingertip's position [m], velocity [m/s] and force [N], shape (T, 3, 3).
-            It is None if nothing pushes.
+        hand: A pushing fingertip's position [m] and force [N], shape (T, 2, 3), if there is one.
     """
 
     objects: Sequence[SceneObject]
@@ -65,7 +65,7 @@ class Episode:
         ticks = np.clip((tick + _AHEAD) * (tick >= 0), 0, len(self.states) - 1)
         return self.states[ticks, :, :7].swapaxes(0, 1)
 
-    def moving(self, tick: int) -> Any:
+    def moving(self, tick: int) -> Flags:
         """Which objects are moving."""
         return (np.linalg.norm(self.state(tick)[:, 7:10], axis=1) > MOVING) & (tick >= 0)
 
@@ -113,11 +113,7 @@ def simulate(kind: str, rng: Generator) -> Episode:
         poses[:, : 7 * count].reshape(-1, count, 7),
         speeds[:, : 6 * count].reshape(-1, count, 6),
     )
-    hand = (
-        np.stack([poses[:, -3:] + stroke[0, 1:], speeds[:, -3:], forces], 1)
-        if len(stroke)
-        else None
-    )
+    hand = np.stack([poses[:, -3:] + stroke[0, 1:], forces], 1) if len(stroke) else None
     return Episode(layout.objects, layout.friction, room, skill, np.concatenate(parts, 2), hand)
 
 

@@ -18,7 +18,7 @@ OBJECTS = 4
 HEIGHT = 0.74
 _BLOCKS = {"cube": (0.08, 0.08, 0.08), "bar": (0.15, 0.04, 0.03), "post": (0.04, 0.03, 0.15)}
 _SLIDERS = ("cube", "cube", "cube", "bar", "bar", "plate", "cup", "cutlery")
-_FRICTION = (0.1, 0.8)
+_FRICTION = (0.05, 0.8)
 _OTHER_SKILLS = ("", "navigate", "look", "pick", "pick", "place", "stack")
 
 
@@ -41,7 +41,7 @@ class Layout:
 
 def lay_out(kind: str, rng: Generator) -> tuple[Layout, Room, str]:
     """A scene of one of the SCENES, its room, and the skill that the robot is running."""
-    layout = SCENES[kind](rng, rng.uniform(*_FRICTION, OBJECTS))
+    layout = SCENES[kind](rng, np.exp(rng.uniform(*np.log(_FRICTION), OBJECTS)))
     objects = list(layout.objects)
     while len(objects) < OBJECTS:
         item = _bystander(rng, objects)

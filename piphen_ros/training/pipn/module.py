@@ -13,30 +13,21 @@ from piphen_ros.pipn.network import Design, Output, forward
 from piphen_ros.training.course import Arrays, as_arrays
 
 
-class Network(torch.nn.Module):
-    """It is the `Maths` of `pipn.network`, for arrays of shape (frames, sequences, objects, ...).
+class Layers(torch.nn.Module):
+    """`Maths` for tensors of shape (frames, sequences, objects, ...).
 
-    Args:
-        design: Its sizes.
-        example: A batch. Passing it through once creates the parameters, from torch's generator.
+    The first pass through it creates the parameters, from torch's generator.
 
     Attributes:
-        dropping: The share of sensed features that each pass drops, in training and after.
+        dropping: The share of features that each pass drops, in training and after.
     """
 
     xp: ModuleType = torch
 
-    def __init__(self, design: Design, example: tuple[Inputs, Basis]) -> None:
+    def __init__(self, device: torch.device) -> None:
         super().__init__()
-        self.design, self.dropping = design, 0.0
-        self._device = example[0].state.device
+        self.dropping, self._device = 0.0, device
         self.layers = torch.nn.ModuleDict()
-        with torch.no_grad():
-            self(*example)
-
-    def forward(self, inputs: Inputs, basis: Basis) -> Output:
-        """One pass."""
-        return forward(self, self.design, inputs, basis)
 
     def arrays(self) -> Arrays:
         """The parameters, as `pipn.maths.Stream` takes them."""
@@ -85,3 +76,17 @@ class Network(torch.nn.Module):
     def constant(self, array: NDArray[Any]) -> Tensor:
         """See `Maths`."""
         return torch.tensor(array, dtype=torch.float32, device=self._device)
+
+
+class Network(Layers):
+    """PIPN, with parameters that fit the sizes of an example batch."""
+
+    def __init__(self, design: Design, example: tuple[Inputs, Basis]) -> None:
+        super().__init__(example[0].state.device)
+        self.design = design
+        with torch.no_grad():
+            self(*example)
+
+    def forward(self, inputs: Inputs, basis: Basis) -> Output:
+        """One pass."""
+        return forward(self, self.design, inputs, basis)
