@@ -3,8 +3,9 @@
 import math
 from collections import Counter
 
+from piphen_ros.control.budget import Ledger
 from piphen_ros.control.situation import Situation
-from piphen_ros.robot.description import CART, SERVO
+from piphen_ros.robot.description import CART
 from piphen_ros.scene.errors import PiphenError
 from piphen_ros.scene.footprint import Footprint, signed_distances
 from piphen_ros.scene.pose import Twist2
@@ -20,8 +21,6 @@ _LOOKAHEAD = 0.1
 _ACCELERATION = (1.2, 1.2, 6.0)
 _TOOL_DEPTH = 0.012
 """The tool may aim this far below a surface, which lets it press an object down [m]."""
-_JOINT_INERTIA = SERVO.armature + 0.012
-_YAW_INERTIA = 0.35
 _CART_OUTLINE = Footprint(0, 0, 0, CART.size[0] / 2, CART.size[1] / 2).outline(0.03)
 
 
@@ -38,7 +37,7 @@ class Guard:
 
     def __init__(self) -> None:
         self.interventions: Counter[str] = Counter()
-        self._twist = Twist2()
+        self._twist, self._ledger = Twist2(), Ledger()
 
     def fault(self, robot: Situation) -> str:
         """Why the robot may not move at all, or an empty string."""
@@ -53,6 +52,7 @@ class Guard:
     def halt(self, robot: Situation) -> Command:
         """Wheels stopped, servos holding."""
         self._twist = Twist2()
+        self._ledger.settle(robot, robot.targets, self._twist)
         return Command(Twist2(), dict(robot.targets))
 
     def filter(self, robot: Situation, wanted: Command) -> Command:
@@ -64,10 +64,10 @@ class Guard:
         steps = self._joint_steps(robot, wanted)
         twist = self._twist_within_limits(robot, wanted.twist)
 
-        energy = _JOINT_INERTIA * sum(step**2 for step in steps.values()) / CONTROL_PERIOD**2 / 2
-        energy += robot.model.mass * (twist.forward**2 + twist.left**2) / 2
-        energy += _YAW_INERTIA * twist.turn**2 / 2
-        scale = math.sqrt(robot.limits.energy / max(energy, robot.limits.energy))
+        if winding := self._ledger.winding(robot, steps):
+            self.interventions["wind-up"] += 1
+            steps = {name: step for name, step in steps.items() if name not in winding}
+        scale = self._ledger.share(robot, steps, twist)
         if scale < 1:
             self.interventions["energy"] += 1
         twist = Twist2(*(scale * speed for speed in twist))
@@ -85,6 +85,7 @@ class Guard:
                     self.interventions["arm clearance"] += 1
                     targets |= {name: robot.targets[name] for name in arm.names}
         self._twist = twist
+        self._ledger.settle(robot, targets, twist)
         return Command(twist, targets)
 
     def _joint_steps(self, robot: Situation, wanted: Command) -> dict[str, float]:

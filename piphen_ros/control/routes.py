@@ -6,6 +6,7 @@ Everything here is about the base's pivot, in the map frame.
 
 import math
 from collections.abc import Iterable
+from itertools import pairwise
 
 import numpy as np
 
@@ -16,7 +17,8 @@ from piphen_ros.control.stations import WALL_MARGIN
 from piphen_ros.control.teammate import Teammate
 from piphen_ros.control.timing import resample, timed
 from piphen_ros.robot.base import Base
-from piphen_ros.scene.pose import Array, Pose2, wrap
+from piphen_ros.scene.footprint import Footprint
+from piphen_ros.scene.pose import Array, Pose2, Vec2, wrap
 from piphen_ros.scene.room import Room
 from piphen_ros.scene.signals import CONTROL_PERIOD
 
@@ -51,6 +53,19 @@ def conflicts(robot: Situation, teammates: Iterable[Teammate], route: Array) -> 
     return bool(gaps.min(initial=1.0) < -0.01)
 
 
+def scrapes(room: Room, base: Base, route: Array) -> bool:
+    """Whether a route comes too close to anything fixed, and closer than its own ends do."""
+    walls = wall_distances(room, route[:, :2])[0].min(1)
+    return bool(walls.min() < min(base.radius + 0.02, walls[0] - 0.01, walls[-1] - 0.01))
+
+
+def turn_in_view(landmark: Footprint, path: Iterable[Vec2], start: float, end: float) -> float:
+    """The turn from one heading to another that keeps a landmark in view along a path [rad]."""
+    bearings = [math.atan2(landmark.y - y, landmark.x - x) for x, y in path]
+    swept = sum(wrap(after - before) for before, after in pairwise(bearings))
+    return swept + wrap(end - start - swept)
+
+
 class RoutePlanner:
     """Plans for one base in one room."""
 
@@ -78,9 +93,8 @@ class RoutePlanner:
 
         path = yield from optimise(seed, clearances, weight=10.0)
         route = self._schedule(robot, path, start.yaw, goal.yaw)
-        walls = wall_distances(self._room, route[::5, :2])[0].min(1)
-        scrapes = walls.min() < min(self._base.radius + 0.02, walls[0] - 0.01, walls[-1] - 0.01)
-        return None if scrapes or conflicts(robot, mates, route) else route
+        shut = scrapes(self._room, self._base, route[::5]) or conflicts(robot, mates, route)
+        return None if shut else route
 
     def lay_by(self, robot: Situation) -> Pose2:
         """A free place that is a robot's width from here, and off the lane round the surfaces."""
@@ -122,10 +136,10 @@ class RoutePlanner:
 
     def _sweep(self, path: Array, start: float, end: float) -> Array:
         """Headings that turn the way which keeps the surface, our landmark, in view."""
-        x, y, _ = self._room.nearest_surface(*path[-1]).footprint.pose
-        bearings = np.unwrap(np.arctan2(y - path[:, 1], x - path[:, 0]))
-        swept = bearings[-1] - bearings[0]
-        return np.linspace(start, start + swept + wrap(end - start - swept), len(path))
+        landmark = self._room.nearest_surface(*path[-1]).footprint
+        return np.linspace(
+            start, start + turn_in_view(landmark, path.tolist(), start, end), len(path)
+        )
 
     def _timed(self, robot: Situation, poses: Array) -> Array:
         steps = np.diff(poses, axis=0)

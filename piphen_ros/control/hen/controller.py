@@ -1,0 +1,171 @@
+"""The default controller. The HEN acts on every step, once its imagined rollout has proved safe."""
+
+import math
+from collections.abc import Callable, Generator, Iterable, Iterator
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from piphen_ros.control.driving import Leg, announce, persevere, right_of_way
+from piphen_ros.control.hen.gesture import Gesture
+from piphen_ros.control.hen.journey import Journey
+from piphen_ros.control.hen.networks import KIND, SHIPPED, Networks
+from piphen_ros.control.hen.senses import warm_up
+from piphen_ros.control.limb import Limb
+from piphen_ros.control.routes import conflicts
+from piphen_ros.control.situation import HOLD, Motion, Situation
+from piphen_ros.control.teammate import Teammate
+from piphen_ros.control.trajopt import TrajoptController, follow
+from piphen_ros.robot.arm import Arm
+from piphen_ros.scene.pose import Array, Pose2, Twist2
+from piphen_ros.scene.signals import CONTROL_PERIOD, Command
+from piphen_ros.scene.weights import Weights
+
+T = TypeVar("T")
+TEACHER = "teacher"
+_LOOK_AGAIN = 25
+"""A journey is imagined afresh after this many control steps."""
+_BENEFIT_OF_DOUBT = 3
+"""The teacher takes a drive when it has found a way, and the HEN none, this often in a row."""
+_STALL = 12
+"""A motion that the guard has held up for this many control steps is given up."""
+_BASE_LAG = 0.02
+"""A reach waits for a base that is this far behind it [m]."""
+
+
+class HenController:
+    """Drives, reaches and slides by the HEN, and hands to its teacher what it cannot do safely.
+
+    Args:
+        model: A file from `piphen train hen`. By default, the shipped one.
+    """
+
+    def __init__(self, model: str = "") -> None:
+        path = Path(model).expanduser() if model else SHIPPED
+        self._networks = Networks(Weights.load(path, KIND), path)
+        self._teacher, self._doubts = TrajoptController(), 0
+        warm_up()
+
+    def drive(self, robot: Situation, goal: Pose2) -> Motion[None]:
+        """Bring base_link to a pose in the map, around surfaces and teammates."""
+        self._doubts, goal = 0, goal @ robot.model.base.pivot
+        yield from persevere(robot, goal, self._attempt, self._teacher.routes(robot))
+
+    def reach(self, robot: Situation, arm: Arm, joints: Array, advance: float) -> Motion[None]:
+        """Bring an arm to `joints` around obstacles, while the base rolls `advance` [m] ahead."""
+        limb = Limb(robot, arm)
+        start = np.append(limb.joints, 0.0)
+        gesture = Gesture.reach(
+            robot, limb, np.append(joints, advance), self._networks.vector(robot)
+        )
+        yield HOLD
+        path = yield from _holding(_spread(gesture.imagine(self._networks, start), 3))
+        yield HOLD
+        if gesture.succeeds(start, path):
+            yield HOLD
+            if (yield from self._perform(limb, gesture, start)):
+                return
+        robot.interventions[TEACHER] += 1
+        yield from self._teacher.reach(robot, arm, joints, advance and advance - limb.pivot.x)
+
+    def slide(self, robot: Situation, arm: Arm, joints: Array, speed: float) -> Motion[None]:
+        """Move the tool a short way, into or out of contact, at no more than `speed` [m/s]."""
+        limb = Limb(robot, arm)
+        gesture = Gesture.slide(robot, limb, joints, speed, self._networks.vector(robot))
+        if not (yield from self._perform(limb, gesture, np.append(limb.joints, 0.0))):
+            robot.interventions[TEACHER] += 1
+            yield from self._teacher.slide(robot, arm, joints, speed)
+
+    def _perform(self, limb: Limb, gesture: Gesture, start: Array) -> Motion[bool]:
+        """Act on the policy. Returns False, short of harm, if it strays or takes too long."""
+        here, rate, stalled = start, np.zeros(6), 0
+        least = gesture.least_room(start)
+        for _ in range(round(gesture.patience(start) / CONTROL_PERIOD)):
+            there, room = gesture.step(self._networks, here, rate, CONTROL_PERIOD)
+            if room < least or gesture.strays(start, there):
+                break
+            yield limb.command(there[:5], (here[5], there[5]) if gesture.goal[5] else None)
+            if there is gesture.goal:
+                return True
+            reached = np.append(limb.joints, there[5])
+            if gesture.goal[5]:
+                rolled = limb.pivot.x
+                reached[5] = min(max(there[5], rolled - _BASE_LAG), rolled + _BASE_LAG)
+            here, rate = reached, (reached - here) / CONTROL_PERIOD
+            stalled = (
+                0
+                if np.abs(rate).max() > 0.2 * np.abs(there - here).max() / CONTROL_PERIOD
+                else stalled + 1
+            )
+            if stalled > _STALL:
+                return gesture.envelope is None  # A slide that the guard stops has made contact.
+        return False
+
+    def _attempt(self, robot: Situation, goal: Pose2) -> Motion[Leg]:
+        route = yield from _holding(self._foresee(robot, goal, robot.teammates.values))
+        if route is None:
+            return (yield from self._consult(robot, goal))
+        self._doubts = 0
+        announce(robot, route, robot.now)
+        twist = Twist2()
+        for step, _ in enumerate(self._keep_watch(robot, goal)):
+            if step % 5 == 0:
+                journey = Journey(robot, goal, self._networks.vector(robot))
+            following = journey.step(self._networks, robot.pivot, twist, robot.now, CONTROL_PERIOD)
+            if following is None:
+                return Leg.ARRIVED
+            yield Command(twist := following)
+        return Leg.INTERRUPTED
+
+    def _keep_watch(self, robot: Situation, goal: Pose2) -> Iterator[None]:
+        """Yield once a control step, for as long as the robot gets on and its way stays clear."""
+        while True:
+            before = robot.pivot
+            yield from [None] * _LOOK_AGAIN
+            began = robot.now
+            route = yield from self._foresee(robot, goal, partial(right_of_way, robot))
+            if route is None or math.dist(before, robot.pivot) < 0.002:
+                return
+            announce(robot, route, began)
+
+    def _foresee(
+        self, robot: Situation, goal: Pose2, mates: Callable[[], Iterable[Teammate]]
+    ) -> Generator[None, None, Array | None]:
+        """The route that the policy would take, if it arrives and keeps clear of `mates`."""
+        journey = Journey(robot, goal, self._networks.vector(robot))
+        poses = yield from _spread(journey.imagine(self._networks, robot.pivot), 5)
+        yield
+        route = journey.route(poses)
+        yield
+        return None if route is None or conflicts(robot, mates(), route) else route
+
+    def _consult(self, robot: Situation, goal: Pose2) -> Motion[Leg]:
+        """Mostly a teammate shuts the way for both, and the HEN sets off once it has moved on."""
+        route = yield from self._teacher.routes(robot).plan(robot, goal)
+        self._doubts = 0 if route is None else self._doubts + 1
+        if route is None or self._doubts < _BENEFIT_OF_DOUBT:
+            return Leg.NO_WAY
+        robot.interventions[TEACHER] += 1
+        return (yield from follow(robot, route))
+
+
+def _spread(steps: Iterator[T], share: int) -> Generator[None, None, list[T]]:
+    """Collect the steps, only `share` of them in each control step, so that none is late."""
+    done: list[T] = []
+    while len(batch := list(islice(steps, share))) == share:
+        done += batch
+        yield
+    return done + batch
+
+
+def _holding(thought: Generator[None, None, T]) -> Motion[T]:
+    """Stand still until a thought is finished."""
+    while True:
+        try:
+            next(thought)
+        except StopIteration as finished:
+            return finished.value
+        yield HOLD
