@@ -9,6 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from piphen_ros.control.outlines import outline_distance
 from piphen_ros.control.situation import Situation
 from piphen_ros.control.timing import resample
 from piphen_ros.robot.arm import SPHERE_CENTERS, SPHERE_OWNERS, SPHERE_RADII, TOOL, Arm
@@ -30,7 +31,6 @@ _OWN = [
     (*b.center[:2], 0, b.size[0] / 2, b.size[1] / 2, 0, b.center[2] + b.size[2] / 2)
     for b in (CART, MAST)
 ]
-_distance = kernel(Footprint.distance)
 
 
 class Envelope:
@@ -120,13 +120,6 @@ def _obstacles(robot: Situation, ignore: str) -> Iterator[tuple[Footprint, float
             yield from (
                 (item.footprint._replace(x=x, y=y), item.top) for x, y in futures.get(item.id, ())
             )
-
-
-@kernel
-def outline_distance(outline: Array, x: float, y: float) -> float:
-    """`Footprint.distance`, for compiled code that holds a footprint as the start of a row."""
-    center_x, center_y, yaw, half_x, half_y, radius = outline[:6]
-    return _distance(Footprint(center_x, center_y, yaw, half_x, half_y, radius), x, y)
 
 
 @kernel

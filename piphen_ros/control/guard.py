@@ -3,11 +3,14 @@
 import math
 from collections import Counter
 
+import numpy as np
+
 from piphen_ros.control.budget import Ledger
+from piphen_ros.control.outlines import least_distance
 from piphen_ros.control.situation import Situation
 from piphen_ros.robot.description import CART
 from piphen_ros.scene.errors import PiphenError
-from piphen_ros.scene.footprint import Footprint, signed_distances
+from piphen_ros.scene.footprint import Footprint
 from piphen_ros.scene.pose import Twist2
 from piphen_ros.scene.signals import CONTROL_PERIOD, Command
 
@@ -38,6 +41,7 @@ class Guard:
     def __init__(self) -> None:
         self.interventions: Counter[str] = Counter()
         self._twist, self._ledger = Twist2(), Ledger()
+        least_distance(np.ones(6), _CART_OUTLINE)  # Compiled now, and not beside a table.
 
     def fault(self, robot: Situation) -> str:
         """Why the robot may not move at all, or an empty string."""
@@ -121,13 +125,13 @@ class Guard:
         outside, later = (robot.room.floor.distance(*pose[:2]) for pose in (now, soon))
         if later > max(outside, -base.radius):
             return True
-        near = [
-            surface.footprint
-            for surface in robot.room.surfaces
-            if surface.footprint.distance(*soon[:2]) < base.radius
-        ]
-        if not near:
-            return False
-        outlines = [pose.apply(_CART_OUTLINE) for pose in (robot.pose, soon @ base.pivot.inverse())]
-        gap, after = signed_distances(near, outlines)[0].min((1, 2))
-        return bool(after < min(gap, SURFACE_GAP))
+        for outline in (surface.footprint for surface in robot.room.surfaces):
+            if outline.distance(*soon[:2]) < base.radius:
+                poses = robot.pose, soon @ base.pivot.inverse()
+                gap, after = (
+                    least_distance(np.array(outline, float), pose.apply(_CART_OUTLINE))
+                    for pose in poses
+                )
+                if after < min(gap, SURFACE_GAP):
+                    return True
+        return False

@@ -75,13 +75,15 @@ class RoutePlanner:
 
     def plan(self, robot: Situation, goal: Pose2) -> Motion[Array | None]:
         """The pivot's pose at each control step, shape (N, 3), or None if the way is shut."""
-        start, mates = robot.pivot, list(robot.teammates.values())
-        speed = min(robot.limits.base_speed, 0.21)
-        seed = self._search(robot, goal, speed)
+        seed = self._search(robot, goal, min(robot.limits.base_speed, 0.21))
         if seed is None:
             return None
         yield HOLD
-        seed = _evenly(seed, 0.12)
+        return (yield from self.refine(robot, seed, goal))
+
+    def refine(self, robot: Situation, seed: Array, goal: Pose2) -> Motion[Array | None]:
+        """The same, going the way round that the points `seed`, shape (N, 2), take."""
+        start, mates, seed = robot.pivot, list(robot.teammates.values()), _evenly(seed, 0.12)
         route = self._schedule(robot, seed, start.yaw, goal.yaw)
         times = np.linspace(0, len(route) * CONTROL_PERIOD, len(seed))[1:-1]
 

@@ -50,6 +50,8 @@ class Arm(Chain):
         self.side = side
         self.gripper = f"{arm_prefix(side)}gripper"
         self.stowed = np.array([0.0, -1.55, 0.7, 1.55, 0.0])
+        self._masses = np.array([*(link.mass for link in self.links), 0.0])
+        self._centers = np.array([*(link.com for link in self.links), (0.0, 0.0, 0.0)])
 
         # At zero the arm lies in a plane of constant y: measure its links there as x + iz.
         origins = self.frames(np.zeros(5))[:, :3, 3]
@@ -105,8 +107,8 @@ class Arm(Chain):
 
         Gravity bends each servo's position loop and takes up its gear play.
         """
-        masses = np.array([*(link.mass for link in self.links), payload])
-        centers = np.array([*(link.com for link in self.links), payload_in_tool])
+        masses, centers = self._masses.copy(), self._centers.copy()
+        masses[TOOL], centers[TOOL] = payload, payload_in_tool
         _, jacobians = self.points(self.frames(joints), range(TOOL + 1), centers)
         torque = GRAVITY * masses @ jacobians[..., 2]
         return torque / SERVO.stiffness + SERVO.backlash / 2 * np.tanh(torque / 0.03)

@@ -52,7 +52,7 @@ class Base:
 
     def feasible(self, twist: Twist2) -> Twist2:
         """The twist, slowed as a whole until every wheel can follow."""
-        scale = 1 / max(1.0, float(self.load(twist)))
+        scale = 1 / max(1.0, *map(abs, (self.wheels @ twist / WHEEL_SPEED).tolist()))
         left = twist.left if self.holonomic else 0.0
         return Twist2(twist.forward * scale, left * scale, twist.turn * scale)
 

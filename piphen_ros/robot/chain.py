@@ -11,6 +11,8 @@ from piphen_ros.scene.pose import Array
 
 Tensor = TypeVar("Tensor")
 """A numpy array or a torch tensor."""
+_CROSS = np.cross(np.eye(3)[:, None], np.eye(3)).transpose(0, 2, 1).reshape(3, 9)
+"""Takes a vector to the matrix of its cross product, which is far quicker than `np.cross`."""
 
 
 class Chain:
@@ -75,7 +77,9 @@ class Chain:
         """Each joint's axis in base_link, shape (..., J, 3), from the result of `frames`."""
         return (frames[..., :-1, :3, :3] @ self._axes[:, :, None])[..., 0]
 
-    def points(self, frames: Array, owners: Sequence[int], offsets: Array) -> tuple[Array, Array]:
+    def points(
+        self, frames: Array, owners: Sequence[int], offsets: Array
+    ) -> tuple[Array, Array]:
         """Where points fixed to the links are, and how they move with each joint.
 
         Args:
@@ -90,4 +94,5 @@ class Chain:
         positions = (owner[..., :3] @ offsets[:, :, None])[..., 0] + owner[..., 3]
         levers = positions[..., :, None, :] - frames[..., None, :-1, :3, 3]
         moves = np.arange(len(self.names)) <= np.array(owners)[:, None]
-        return positions, np.cross(self.axes(frames)[..., None, :, :], levers) * moves[..., None]
+        swings = (self.axes(frames) @ _CROSS).reshape(*frames.shape[:-3], 1, -1, 3, 3)
+        return positions, (swings @ levers[..., None])[..., 0] * moves[..., None]

@@ -13,7 +13,6 @@ from piphen_ros.control.driving import Leg, announce, persevere, right_of_way
 from piphen_ros.control.hen.gesture import Gesture
 from piphen_ros.control.hen.journey import Journey
 from piphen_ros.control.hen.networks import KIND, SHIPPED, Networks
-from piphen_ros.control.hen.senses import warm_up
 from piphen_ros.control.limb import Limb
 from piphen_ros.control.routes import conflicts
 from piphen_ros.control.situation import HOLD, Motion, Situation
@@ -47,7 +46,6 @@ class HenController:
         path = Path(model).expanduser() if model else SHIPPED
         self._networks = Networks(Weights.load(path, KIND), path)
         self._teacher, self._doubts = TrajoptController(), 0
-        warm_up()
 
     def drive(self, robot: Situation, goal: Pose2) -> Motion[None]:
         """Bring base_link to a pose in the map, around surfaces and teammates."""
@@ -62,7 +60,7 @@ class HenController:
             robot, limb, np.append(joints, advance), self._networks.vector(robot)
         )
         yield HOLD
-        path = yield from _holding(_spread(gesture.imagine(self._networks, start), 3))
+        path = yield from _holding(_spread(gesture.imagine(self._networks, start), 2))
         yield HOLD
         if gesture.succeeds(start, path):
             yield HOLD
@@ -136,7 +134,7 @@ class HenController:
     ) -> Generator[None, None, Array | None]:
         """The route that the policy would take, if it arrives and keeps clear of `mates`."""
         journey = Journey(robot, goal, self._networks.vector(robot))
-        poses = yield from _spread(journey.imagine(self._networks, robot.pivot), 5)
+        poses = yield from _spread(journey.imagine(self._networks, robot.pivot), 4)
         yield
         route = journey.route(poses)
         yield

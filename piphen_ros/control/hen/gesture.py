@@ -9,8 +9,8 @@ import numpy as np
 
 from piphen_ros.control.budget import Budget
 from piphen_ros.control.envelope import TOP_SPEEDS, Envelope, least_room, seconds_apart
+from piphen_ros.control.hen.arm_senses import SHARES, sense_reach
 from piphen_ros.control.hen.networks import ARM, SPEEDS, Networks, state_of
-from piphen_ros.control.hen.senses import SHARES, sense_reach
 from piphen_ros.control.limb import Limb, reach_speeds, slide_limits
 from piphen_ros.control.situation import Situation
 from piphen_ros.robot.arm import Arm

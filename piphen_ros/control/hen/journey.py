@@ -7,8 +7,8 @@ import numpy as np
 
 from piphen_ros.control.budget import Budget
 from piphen_ros.control.driving import arrived
+from piphen_ros.control.hen.floor_senses import COURSE_STEP, sense_floor
 from piphen_ros.control.hen.networks import BASE, SPEEDS, Networks, state_of
-from piphen_ros.control.hen.senses import COURSE_STEP, sense_floor
 from piphen_ros.control.routes import scrapes, turn_in_view
 from piphen_ros.control.situation import Situation
 from piphen_ros.control.stations import WALL_MARGIN

@@ -15,7 +15,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from piphen_ros.control.envelope import TOP_SPEEDS
-from piphen_ros.control.hen.senses import ARM_SENSES, FLOOR_SENSES
+from piphen_ros.control.hen.arm_senses import ARM_SENSES, SHARES, sense_reach
+from piphen_ros.control.hen.floor_senses import FLOOR_SENSES, sense_floor
 from piphen_ros.control.situation import Situation
 from piphen_ros.scene.errors import BadFile
 from piphen_ros.scene.forecast import VECTOR_SIZE
@@ -95,6 +96,9 @@ class Networks:
             self._pipn = weights.notes["pipn"]
         except (KeyError, TypeError, ValueError) as error:
             raise BadFile(f"{origin}: its layers do not fit the HEN; train it again") from error
+        # Compile the senses, or load them, before a control loop needs them.
+        sense_reach(np.ones(6), np.ones((len(SHARES), 1)), np.ones((len(SHARES), 1, 6)))
+        sense_floor(np.zeros(3), np.ones(2), 0.0, np.ones((2, 6)), np.ones((1, 2, 2)), np.ones(1))
 
     def vector(self, robot: Situation) -> Array:
         """PIPN's vector, or zeros if the robot's predictor is not the one that was learned with."""

@@ -15,6 +15,7 @@ from typing import TypeAlias, TypeVar
 
 import numpy as np
 
+from piphen_ros.control.driving import arrived
 from piphen_ros.control.envelope import TOP_SPEEDS
 from piphen_ros.control.hen.gesture import Gesture
 from piphen_ros.control.hen.journey import FORESIGHT, Journey
@@ -36,8 +37,6 @@ Sample: TypeAlias = tuple[Array, Array]
 """A policy's inputs end to end, and its label."""
 _ARM_LOOKAHEAD, _BASE_LOOKAHEAD = 0.12, 0.4
 """[s at top speed]."""
-_SUCCESS_SHARE = 0.25
-"""Of the pupil's good rollouts, this many are labelled too."""
 _planner = lru_cache(64)(RoutePlanner)
 
 
@@ -46,7 +45,7 @@ def slide_lessons(gesture: Gesture, start: Array, rng: np.random.Generator) -> I
     for turn in range(3):
         way = gesture.goal - start
         if turn:
-            way[:5] = rng.normal(0, 1, 5) * rng.random(5) * 10 ** rng.uniform(-2.5, 0)
+            way[:5] = rng.normal(0, 1, 5) * (rng.random(5) < 0.6) * 10 ** rng.uniform(-2.5, 0)
         here = start + np.append(rng.normal(0, 0.2 * turn, 5), 0.0)
         if np.abs(way).max() > 1e-6:
             yield _arm_sample(replace(gesture, goal=here + way), np.array([here, here + way]), rng)
@@ -87,19 +86,23 @@ def drive_lessons(
     poses = list(journey.imagine(pupil, robot.pivot))
     own = journey.route(poses)
     good = own is not None and not conflicts(robot, robot.teammates.values(), own)
-    for step, pose in _corrected(
-        list(enumerate(poses[:-1])),
-        good and own is not None and len(own) < 1.2 * len(route) + 25,
-        rng,
-    ):
-        later = _later(robot, pose, step * FORESIGHT)
-        if (route := _finished(planner.plan(later, goal))) is not None:
+    # A way round that is nearly as short is mended, not replaced: between two, a policy dithers.
+    sound = (
+        arrived(poses[-1], goal) and len(poses) * FORESIGHT < 1.3 * len(route) * CONTROL_PERIOD + 1
+    )
+    for step in _corrected(range(len(poses) - 1), good and sound, rng):
+        later, seed = (
+            _later(robot, poses[step], step * FORESIGHT),
+            np.array([*poses[step:], goal])[:, :2],
+        )
+        route = _finished(planner.refine(later, seed, goal) if sound else planner.plan(later, goal))
+        if route is not None:
             yield _base_sample(journey, route, later.now, rng)
 
 
 def _corrected(states: Sequence[T], good: bool, rng: np.random.Generator) -> list[T]:
     """The states of a rollout that the teacher labels."""
-    count = 2 * (rng.random() < _SUCCESS_SHARE) if good else 8
+    count = 2 if good else 12
     return [states[index] for index in rng.permutation(len(states))[:count]]
 
 

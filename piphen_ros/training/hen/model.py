@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from torch.nn.functional import mish, mse_loss, pad, smooth_l1_loss
 
 from piphen_ros.control.budget import Budget
+from piphen_ros.control.hen.arm_senses import GOAL_SENSES
 from piphen_ros.control.hen.networks import ARM, BASE, HORIZON, PAYLOAD, SHAPES, SPEEDS, STATE_SIZE
-from piphen_ros.control.hen.senses import GOAL_SENSES
 from piphen_ros.fleet.config import Limits
 from piphen_ros.scene.forecast import VECTOR_SIZE
 from piphen_ros.training.recipe import Recipe
@@ -27,8 +27,8 @@ ENERGY_WEIGHT = 0.05
 """The paper's lambda."""
 _COMMANDS = {"drive": BASE, "arm": ARM}
 _POWER = Budget.of(Limits()).power
-_ENERGY_BATCH = 64
-"""The energy term is taken on this much of each batch."""
+_ENERGY_SHARE = 0.25
+"""The energy term costs more than the imitation, so only this share of the steps takes it."""
 
 
 class Perceptron(nn.Module):
@@ -108,11 +108,9 @@ class Hen(nn.ModuleDict):
         inputs[:, self._unseen.get(name, slice(0))] = 0
         wishes = self[name](inputs)
         loss = smooth_l1_loss(wishes, labels, beta=0.02)
-        if self._variant == "no_energy":
+        if self._variant == "no_energy" or torch.rand(()) > _ENERGY_SHARE:
             return loss
-        commands = pad(
-            wishes[:_ENERGY_BATCH], (_COMMANDS[name].start, len(SPEEDS) - _COMMANDS[name].stop)
-        )
-        power = self.power(inputs[:_ENERGY_BATCH, :STATE_SIZE], commands)
+        commands = pad(wishes, (_COMMANDS[name].start, len(SPEEDS) - _COMMANDS[name].stop))
+        power = self.power(inputs[:, :STATE_SIZE], commands)
         excess = power if self._variant == "literal_energy" else (power / _POWER - 1).relu()
-        return loss + ENERGY_WEIGHT * excess.square().mean()
+        return loss + ENERGY_WEIGHT / _ENERGY_SHARE * excess.square().mean()

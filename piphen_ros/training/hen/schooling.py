@@ -25,11 +25,12 @@ from piphen_ros.training.recipe import Recipe
 _ROBOTS = 30
 """Each gives TRANSITIONS samples of mechanics."""
 _ROUNDS = 5
-_LAYOUTS = 30
+_LAYOUTS = 20
 """Rehearsed in each round."""
-_CLONED = {"slides": 3000, "reaches": 5000, "drives": 5000}
-_CORRECTED = {"reaches": 2800, "drives": 2800}
-_STEPS, _LAST_STEPS = 3000, 10000
+_CLONED = {"slides": 2000, "reaches": 4000, "drives": 6000}
+_CORRECTED = {"reaches": 1500, "drives": 4000}
+_STEPS = {"mechanics": 5000, "arm": 1500, "drive": 3000}
+"""In each round. The last takes three times as many."""
 _BATCH = 256
 _RATE = 3e-3
 
@@ -49,8 +50,8 @@ def train_hen(out: Path, recipe: Recipe, pipn_model: Path | None = None) -> None
             rounds.append(
                 course.stage(f"{name}, samples", partial(_round, course, name, pipn, pupil))
             )
-            steps = recipe.scaled(_LAST_STEPS if number + 1 == _ROUNDS else _STEPS)
             for policy in "arm", "drive":
+                steps = recipe.scaled(_STEPS[policy] * (3 if number + 1 == _ROUNDS else 1))
                 _learn_policy(course, hen, f"{name}, {policy}", policy, rounds, steps)
     samples += sum(len(data[f"{policy} labels"]) for data in rounds for policy in ("arm", "drive"))
     course.finish(Weights(KIND, as_arrays(hen.state_dict()), notes | {"samples": samples}))
@@ -66,7 +67,7 @@ def _learn_mechanics(course: Course, hen: Hen) -> int:
 
     rows = torch.tensor(course.stage("mechanics, samples", simulate)["rows"], device=course.device)
     networks = nn.ModuleList([hen["hamiltonian"], hen["dynamics"]])
-    steps = course.recipe.scaled(2 * _STEPS)
+    steps = course.recipe.scaled(_STEPS["mechanics"])
     course.fit(
         "mechanics", networks, lambda: hen.mechanics_loss(rows[_batch(rows)]), steps, 2 * _RATE
     )
