@@ -32,6 +32,8 @@ Ask: TypeAlias = Callable[[str, str], Future[str]]
 
 HOLD = Command()
 NEVER = -1e9
+TEACHER = "teacher"
+"""The key of `Situation.interventions` under which a controller counts its teacher's help."""
 _SLACK_LOAD = 0.25
 """Below this gripper load there is nothing between the fingers [N m]."""
 

@@ -15,7 +15,7 @@ from piphen_ros.control.hen.journey import Journey
 from piphen_ros.control.hen.networks import KIND, SHIPPED, Networks
 from piphen_ros.control.limb import Limb
 from piphen_ros.control.routes import conflicts
-from piphen_ros.control.situation import HOLD, Motion, Situation
+from piphen_ros.control.situation import HOLD, TEACHER, Motion, Situation
 from piphen_ros.control.teammate import Teammate
 from piphen_ros.control.trajopt import TrajoptController, follow
 from piphen_ros.robot.arm import Arm
@@ -24,7 +24,6 @@ from piphen_ros.scene.signals import CONTROL_PERIOD, Command
 from piphen_ros.scene.weights import Weights
 
 T = TypeVar("T")
-TEACHER = "teacher"
 _LOOK_AGAIN = 25
 """A journey is imagined afresh after this many control steps."""
 _BENEFIT_OF_DOUBT = 3

@@ -50,7 +50,7 @@ class _Robot:
         fleet = demo_fleet(1)
         description = fleet.robots[_ROBOT].model
         (self._arm,), self.base = description.arms.values(), description.base
-        self._model = model = mujoco.MjModel.from_xml_string(to_mjcf(fleet, [], rng))
+        self._model = model = mujoco.MjModel.from_xml_string(to_mjcf(fleet, [], {}, rng))
         model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONTACT
         model.body_mass[:] *= rng.uniform(0.85, 1.15, model.nbody)
         model.dof_frictionloss[:] *= rng.uniform(0.9, 1.1, model.nv)
