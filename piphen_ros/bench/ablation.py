@@ -23,7 +23,7 @@ class _Effort(NamedTuple):
     hen: float
 
 
-_FULL, _QUICK = _Effort(0.15, 0.5), _Effort(0.02, 0.05)
+_FULL, _QUICK = _Effort(0.15, 0.25), _Effort(0.01, 0.02)
 _TRAINED: tuple[Variant, ...] = get_args(Variant)
 _ROWS: dict[str, Variant] = {
     "oracle": "full",

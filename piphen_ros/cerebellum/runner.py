@@ -4,8 +4,7 @@ import logging
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 
-from piphen_ros.cerebellum.tally import TEACHER
-from piphen_ros.control.situation import Motion, Situation, Skill
+from piphen_ros.control.situation import TEACHER, Motion, Situation, Skill
 from piphen_ros.scene import plugins
 from piphen_ros.scene.errors import PiphenError, UnknownName
 from piphen_ros.scene.graph import Intent

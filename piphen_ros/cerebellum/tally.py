@@ -6,9 +6,6 @@ from typing import Self
 
 from pydantic import BaseModel
 
-TEACHER = "teacher"
-"""The key of `Situation.interventions` under which a controller counts its teacher's help."""
-
 
 class Tally(BaseModel, frozen=True):
     """A robot's own count since it was configured, or the sum of several.

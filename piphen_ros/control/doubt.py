@@ -43,5 +43,5 @@ def doubt_about(outlook: Outlook, id_: str) -> Doubt | None:
         return Doubt("environment", math.hypot(sigma, travel))
     if sigma <= SURE:
         return None
-    unsplit = not sigmas[:-1].any()
+    unsplit = sigmas.min() == sigmas.max()
     return Doubt("total" if unsplit else SOURCES[int(sigmas.argmax())], sigma)

@@ -77,9 +77,7 @@ class Chain:
         """Each joint's axis in base_link, shape (..., J, 3), from the result of `frames`."""
         return (frames[..., :-1, :3, :3] @ self._axes[:, :, None])[..., 0]
 
-    def points(
-        self, frames: Array, owners: Sequence[int], offsets: Array
-    ) -> tuple[Array, Array]:
+    def points(self, frames: Array, owners: Sequence[int], offsets: Array) -> tuple[Array, Array]:
         """Where points fixed to the links are, and how they move with each joint.
 
         Args:

@@ -69,7 +69,7 @@ class Outlook:
         orientations: Quaternions as w, x, y, z, shape (N, K, 4).
         variances: Of each coordinate of a position [m^2], by each of SOURCES, shape (N, K, 3, 3).
             The last axis is x, y, z, and the sum over the sources is the whole variance.
-            A forecaster that does not split it leaves all but the last source at exactly 0.
+            A forecaster that does not split it gives each source exactly a third.
         vector: The task vector after it has attended to the graph, shape (VECTOR_SIZE,).
     """
 

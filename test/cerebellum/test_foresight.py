@@ -113,7 +113,7 @@ def test_environment_uncertainty_is_waited_out_on_the_spot(watching):
         ((0.03, 0.001, 0.001), "perception", {"drive"}),
         ((0.001, 0.03, 0.001), "the model", set()),
         ((0.001, 0.001, 0.03), "the environment", {"wait"}),
-        ((0, 0, 0.03), "a source that this predictor cannot name", {"drive", "wait"}),
+        ((0.03 / 3**0.5,) * 3, "a source that this predictor cannot name", {"drive", "wait"}),
     ],
 )
 def test_lasting_doubt_fails_a_pick_and_names_its_source(watching, sigmas, source, remedies):
