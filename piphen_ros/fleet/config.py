@@ -188,8 +188,8 @@ class RobotConfig(Section):
     limits: Limits = Limits()
     localisation: Literal["internal", "external"] = "internal"
     detector: Annotated[Plugin, _plugin_of("detector")] = Plugin(name="geometric")
-    predictor: Annotated[Plugin, _plugin_of("predictor")] = Plugin(name="constant_velocity")
-    controller: Annotated[Plugin, _plugin_of("controller")] = Plugin(name="trajopt")
+    predictor: Annotated[Plugin, _plugin_of("predictor")] = Plugin(name="pipn")
+    controller: Annotated[Plugin, _plugin_of("controller")] = Plugin(name="hen")
 
     @cached_property
     def model(self) -> RobotModel:
