@@ -16,3 +16,9 @@ def check_writable(*paths: Path | None) -> None:
         except OSError as error:
             remedy = "choose a file that you can write"
             raise PiphenError(f"{path}: {error.strerror}; {remedy}") from error
+
+
+def check_distinct(out: Path, *inputs: Path) -> None:
+    """Raise a PiphenError if writing `out` would destroy one of the inputs."""
+    if out.exists() and any(path.exists() and path.samefile(out) for path in inputs):
+        raise PiphenError(f"{out}: it is also an input; choose another --out")

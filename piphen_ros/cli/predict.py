@@ -3,7 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Option, echo
+
+from piphen_ros.cli.outputs import check_distinct, check_writable
 
 
 def predict(
@@ -13,3 +15,11 @@ def predict(
     observe: Annotated[int, Option(metavar="N", help="Poses to keep of each track.")] = 10,
 ) -> None:
     """Keep the first poses of each track, and predict the rest."""
+    from piphen_ros.pipn.tracks.files import Tracks
+    from piphen_ros.pipn.tracks.model import TrackModel
+
+    check_writable(out)
+    check_distinct(out, tracks, model)
+    predicted, radii = TrackModel.load(model).predict(Tracks.load(tracks), observe)
+    predicted.save(out, radius_90=radii)
+    echo(f"Predicted {len(predicted.lengths)} tracks: {out}")

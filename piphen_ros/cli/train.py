@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from piphen_ros.cli.outputs import check_writable
+from piphen_ros.cli.outputs import check_distinct, check_writable
 from piphen_ros.training.recipe import Preset, Recipe, Variant
 
 app = typer.Typer(help="Train a model. Repeat a killed command to resume it.", no_args_is_help=True)
@@ -33,6 +33,7 @@ def pipn(
     if data:
         from piphen_ros.training.pipn.recorded import train_on_tracks
 
+        check_distinct(out, data)
         train_on_tracks(data, out, recipe)
     else:
         from piphen_ros.training.pipn.simulated import train_on_scenes
