@@ -92,6 +92,15 @@ def prediction(
 
 
 @app.command()
+def control(seed: Seed = 1000, quick: Quick = False, json: Json = None) -> None:
+    """Time every control step of one layout, under the HEN and under its teacher."""
+    from piphen_ros.bench.control import bench_control
+
+    check_writable(json)
+    _finish(bench_control(seed, "tray" if quick else "table", _print_run), json)
+
+
+@app.command()
 def push(runs: Runs = 20, seed: Seed = 1000, quick: Quick = False, json: Json = None) -> None:
     """Send blocks of unknown friction sliding into a target, in lock-step."""
     from piphen_ros.bench.blocks import bench_push

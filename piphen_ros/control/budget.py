@@ -21,7 +21,10 @@ from piphen_ros.scene.signals import CONTROL_PERIOD
 
 _REFILL = 0.4
 """How long an empty tank takes to fill [s]."""
-_JOINT_INERTIA = SERVO.armature + 0.012
+_GULP, _OVERSHOOT = 0.2, 1.35
+"""One step may draw this share of a full tank. Servos then overshoot by at most this in energy."""
+_JOINT_INERTIA = SERVO.armature + 0.027
+"""With an outstretched arm's, and room for joints that swing together [kg m^2]."""
 _YAW_INERTIA = 0.35
 _PAYLOAD_LEVER = 0.3
 """A payload counts as being this far from every joint of its arm [m]."""
@@ -43,7 +46,7 @@ class Budget(NamedTuple):
 
     def eased(self) -> Self:
         """What a controller can aim at and leave the guard idle. A full tank pays for a start."""
-        return type(self)(0.6 * self.energy, 2 * self.power)
+        return type(self)(0.5 * self.energy, 2 * self.power)
 
 
 class Ledger:
@@ -69,12 +72,13 @@ class Ledger:
         return wound if self._springs > robot.limits.energy / 2 else set()
 
     def share(self, robot: Situation, steps: Mapping[str, float], twist: Twist2) -> float:
-        """How much of a motion the first and third rules allow, from 0 to 1. Call `winding` first."""
+        """How much of a motion the other two rules allow, from 0 to 1. Call `winding` first."""
         budget, wanted = Budget.of(robot.limits), _energies(robot, steps, twist)
         kinetic = sum(map(abs, wanted.values()))
-        room = budget.energy - min(self._springs, budget.energy / 2)
+        room = (budget.energy - min(self._springs, budget.energy / 2)) / _OVERSHOOT
         most = room / max(kinetic, room)
         tank = budget.energy - self._spent + budget.power * CONTROL_PERIOD
+        tank = min(tank, _GULP * budget.energy)
         if self._work(wanted, most) > tank:
             least = 0.0
             for _ in range(12):

@@ -30,18 +30,24 @@ _RAMP = 0.3
 
 
 def robot_gaps(
-    robot: Situation, teammates: Iterable[Teammate], points: Array, times: Array, margin: float
+    robot: Situation,
+    teammates: Iterable[Teammate],
+    points: Array,
+    times: Array,
+    margin: float,
+    regain: float = 0.0,
 ) -> tuple[Array, Array]:
     """Room to spare (T, R) and gradients (T, R, 2) between timed points and teammates.
 
-    A robot that is already inside the margin only has to come no closer.
+    A robot that is already inside the margin only has to draw away at `regain` [m/s].
     """
     gaps, gradients = [np.empty((len(points), 0))], [np.empty((len(points), 0, 2))]
     for mate in teammates:
         away = (points - mate.forecast(robot.now, times + _EARLY_AND_LATE)).transpose(1, 0, 2)
         distance = np.hypot(away[..., 0], away[..., 1]) + 1e-9
         wanted = robot.model.base.radius + mate.model.base.radius + margin
-        gaps.append(distance - min(wanted, math.dist(robot.pivot[:2], mate.pivot[:2]) - 0.01))
+        excused = math.dist(robot.pivot[:2], mate.pivot[:2]) - 0.01 + regain * times[:, None]
+        gaps.append(distance - np.minimum(wanted, excused))
         gradients.append(away / distance[..., None])
     return np.concatenate(gaps, 1), np.concatenate(gradients, 1)
 
@@ -89,7 +95,7 @@ class RoutePlanner:
 
         def clearances(knots: Array) -> tuple[Array, Array]:
             walls, away = wall_distances(self._room, knots)
-            gaps, apart = robot_gaps(robot, mates, knots, times, ROBOT_MARGIN)
+            gaps, apart = robot_gaps(robot, mates, knots, times, ROBOT_MARGIN, regain=0.03)
             spare = walls - self._base.radius - WALL_MARGIN
             return np.concatenate([2 * spare, gaps], 1), np.concatenate([2 * away, apart], 1)
 

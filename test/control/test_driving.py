@@ -34,8 +34,9 @@ def test_timing_goes_from_rest_to_rest_within_the_speed_limit(seconds):
 
 
 @pytest.mark.parametrize("base", ["omni", "two_wheel"])
-def test_a_robot_drives_round_the_table(base):
-    rig = Rig(fleet_with({"base": base}))
+@pytest.mark.parametrize("controller", ["hen", "trajopt"])
+def test_a_robot_drives_round_the_table(base, controller):
+    rig = Rig(fleet_with({"base": base, "controller": controller}))
     robot = rig.robots["robot1"].robot
     outcome, gaps = rig.robots["robot1"].run(navigate(0.3, 1.0, -1.5)), []
     while not outcome.done():
@@ -51,8 +52,10 @@ def test_a_robot_drives_round_the_table(base):
     ("goals", "base"),
     [([1, 0], "omni"), ([1, 0], "two_wheel"), ([2, 3, 0, 1], "omni"), ([1, 2, 3, 0], "omni")],
 )
-def test_robots_that_swap_places_all_arrive_untouched(goals, base):
-    rig = Rig(fleet_with(*(start_at(*SIDES[i], base=base) for i in range(len(goals)))))
+@pytest.mark.parametrize("controller", ["hen", "trajopt"])
+def test_robots_that_swap_places_all_arrive_untouched(goals, base, controller):
+    starts = (start_at(*SIDES[i], base=base, controller=controller) for i in range(len(goals)))
+    rig = Rig(fleet_with(*starts))
     outcomes = [c.run(navigate(*SIDES[i])) for c, i in zip(rig.robots.values(), goals, strict=True)]
     assert all(result.success for result in rig.wait(*outcomes))
     assert rig.closest > 0.02

@@ -10,6 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from piphen_ros.control.driving import Leg, announce, persevere, right_of_way
+from piphen_ros.control.envelope import seconds_apart
 from piphen_ros.control.hen.gesture import Gesture
 from piphen_ros.control.hen.journey import Journey
 from piphen_ros.control.hen.networks import KIND, SHIPPED, Networks
@@ -27,7 +28,10 @@ T = TypeVar("T")
 _LOOK_AGAIN = 25
 """A journey is imagined afresh after this many control steps."""
 _BENEFIT_OF_DOUBT = 3
-"""The teacher takes a drive when it has found a way, and the HEN none, this often in a row."""
+"""The teacher takes a drive when it has found a way, and the HEN none, this often in a row.
+
+Each time, the HEN tries with another wariness.
+"""
 _STALL = 12
 """A motion that the guard has held up for this many control steps is given up."""
 _BASE_LAG = 0.02
@@ -44,11 +48,13 @@ class HenController:
     def __init__(self, model: str = "") -> None:
         path = Path(model).expanduser() if model else SHIPPED
         self._networks = Networks(Weights.load(path, KIND), path)
-        self._teacher, self._doubts = TrajoptController(), 0
+        self._teacher = TrajoptController()
+        self._doubts = self._wariness = 0
 
     def drive(self, robot: Situation, goal: Pose2) -> Motion[None]:
         """Bring base_link to a pose in the map, around surfaces and teammates."""
-        self._doubts, goal = 0, goal @ robot.model.base.pivot
+        self._doubts = self._wariness = 0
+        goal @= robot.model.base.pivot
         yield from persevere(robot, goal, self._attempt, self._teacher.routes(robot))
 
     def reach(self, robot: Situation, arm: Arm, joints: Array, advance: float) -> Motion[None]:
@@ -91,12 +97,9 @@ class HenController:
             if gesture.goal[5]:
                 rolled = limb.pivot.x
                 reached[5] = min(max(there[5], rolled - _BASE_LAG), rolled + _BASE_LAG)
+            held_up = seconds_apart(here, reached) < seconds_apart(here, there) / 5
+            stalled = stalled + 1 if held_up else 0
             here, rate = reached, (reached - here) / CONTROL_PERIOD
-            stalled = (
-                0
-                if np.abs(rate).max() > 0.2 * np.abs(there - here).max() / CONTROL_PERIOD
-                else stalled + 1
-            )
             if stalled > _STALL:
                 return gesture.envelope is None  # A slide that the guard stops has made contact.
         return False
@@ -104,18 +107,22 @@ class HenController:
     def _attempt(self, robot: Situation, goal: Pose2) -> Motion[Leg]:
         route = yield from _holding(self._foresee(robot, goal, robot.teammates.values))
         if route is None:
+            self._wariness = (self._wariness + 1) % _BENEFIT_OF_DOUBT
             return (yield from self._consult(robot, goal))
         self._doubts = 0
         announce(robot, route, robot.now)
         twist = Twist2()
         for step, _ in enumerate(self._keep_watch(robot, goal)):
             if step % 5 == 0:
-                journey = Journey(robot, goal, self._networks.vector(robot))
+                journey = self._journey(robot, goal)
             following = journey.step(self._networks, robot.pivot, twist, robot.now, CONTROL_PERIOD)
             if following is None:
                 return Leg.ARRIVED
             yield Command(twist := following)
         return Leg.INTERRUPTED
+
+    def _journey(self, robot: Situation, goal: Pose2) -> Journey:
+        return Journey(robot, goal, self._networks.vector(robot), self._wariness)
 
     def _keep_watch(self, robot: Situation, goal: Pose2) -> Iterator[None]:
         """Yield once a control step, for as long as the robot gets on and its way stays clear."""
@@ -132,7 +139,7 @@ class HenController:
         self, robot: Situation, goal: Pose2, mates: Callable[[], Iterable[Teammate]]
     ) -> Generator[None, None, Array | None]:
         """The route that the policy would take, if it arrives and keeps clear of `mates`."""
-        journey = Journey(robot, goal, self._networks.vector(robot))
+        journey = self._journey(robot, goal)
         poses = yield from _spread(journey.imagine(self._networks, robot.pivot), 4)
         yield
         route = journey.route(poses)

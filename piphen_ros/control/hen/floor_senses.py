@@ -21,6 +21,7 @@ _MEETINGS = ((0.0, 8.0), (1.0, 8.0), (2.0, 1.0), (5.0, 1.0))
 """Teammates are sensed this far ahead [s], with a nearness that falls off this fast [1/m]."""
 FLOOR_SENSES = 8 + 10 + 9 + _RAYS + 3 * len(_MEETINGS)
 _SPEED = TOP_SPEEDS[-1]
+_REGAIN = 0.15
 _SIGHT, _NEAR_SIGHT = 1.6, 0.7
 
 
@@ -155,18 +156,23 @@ def _at(course: Array, time: float) -> tuple[float, float]:
 
 @kernel
 def _slack(place: Array, goal: Array, walls: Array, courses: Array, reaches: Array) -> Array:
-    """A robot, or a goal, that is already too close to something only has to come no closer."""
-    slack = np.empty(len(walls) + len(courses))
-    for index in range(len(walls)):
-        gap = min(_wall(walls, index, place[0], place[1]), _wall(walls, index, goal[0], goal[1]))
-        slack[index] = max(0.005 - gap, 0.0)
-    for mate in range(len(courses)):
-        x, y = _at(courses[mate], place[2])
-        gap = math.hypot(x - place[0], y - place[1])
-        x, y = courses[mate, -1]
-        gap = min(gap, math.hypot(x - goal[0], y - goal[1]))
-        slack[len(walls) + mate] = max(0.005 + reaches[mate] - gap, 0.0)
-    return slack
+    """How far the robot, and its goal, are inside each wall and teammate [m], shape (W + R, 2)."""
+    gaps = np.empty((len(walls) + len(courses), 2))
+    for column, (x, y, time) in enumerate(
+        ((place[0], place[1], place[2]), (goal[0], goal[1], math.inf))
+    ):
+        for index in range(len(walls)):
+            gaps[index, column] = _wall(walls, index, x, y)
+        for mate in range(len(courses)):
+            mate_x, mate_y = _at(courses[mate], time)
+            gaps[len(walls) + mate, column] = math.hypot(mate_x - x, mate_y - y) - reaches[mate]
+    return np.maximum(0.005 - gaps, 0.0)
+
+
+@kernel
+def _excused(slack: Array, gone: float) -> float:
+    """A robot that starts too close must draw away, but may come as close as its goal is."""
+    return max(slack[0] - _REGAIN * gone, slack[1])
 
 
 @kernel
@@ -177,11 +183,12 @@ def _ray(floor: _Floor, place: Array, heading: float, sight: float) -> float:
     while gone < sight:
         x, y, room = place[0] + cos * gone, place[1] + sin * gone, math.inf
         for index in range(int(gone > _NEAR_SIGHT), len(walls)):  # A far edge bars no way.
-            room = min(room, _wall(walls, index, x, y) + slack[index])
+            room = min(room, _wall(walls, index, x, y) + _excused(slack[index], gone))
         for mate in range(len(courses)):
             mate_x, mate_y = _at(courses[mate], place[2] + gone / _SPEED)
             gap = math.sqrt((mate_x - x) ** 2 + (mate_y - y) ** 2) - reaches[mate]
-            room = min(room, (gap + slack[len(walls) + mate]) / 2)  # It may come as fast as we go.
+            gap += _excused(slack[len(walls) + mate], gone)
+            room = min(room, gap / 2)  # It may come as fast as we go.
         if room < 0:
             return max(gone + room, 0.0)
         gone += max(room, 0.06)

@@ -80,7 +80,7 @@ class Gesture:
     def step(
         self, networks: Networks, here: Array, rate: Array, period: float
     ) -> tuple[Array, float]:
-        """The configuration `period` [s] later, which in the end is `goal` itself, and the room now.
+        """The configuration `period` [s] later, in the end `goal` itself, and the room now.
 
         The policy chooses the direction, and the Hamiltonian may slow it. Speeds, ramps and the
         joints' ranges then bound the step.
@@ -88,7 +88,9 @@ class Gesture:
         inputs, room = self.inputs(here, rate)
         wish = networks.arm(*inputs)
         wish[5] *= bool(self.goal[5])
-        size = max(np.abs(wish).max(), 1e-6)
+        size = np.abs(wish).max()
+        if not 0 < size < math.inf:
+            return here, room
         direction = wish * TOP_SPEEDS / size
         top = 1 / np.abs(direction / self.speeds).max()
         if self.tool_speed < math.inf:
@@ -141,7 +143,7 @@ class Gesture:
         if self.envelope:
             return False
         way, gone = (self.goal - start)[:5], (here - start)[:5]
-        share = min(max(gone @ way / max(way @ way, 1e-12), 0.0), 1.0)
+        share = min(max(float(gone @ way / (way @ way + 1e-12)), 0.0), 1.0)
         return not np.abs(gone - share * way).max() < _STRAY
 
     def _travel(self, a: Array, b: Array) -> float:

@@ -19,7 +19,8 @@ from piphen_ros.scene.signals import CONTROL_PERIOD
 FORESIGHT = 0.2
 """The step in which a journey is imagined [s]."""
 _COURSE = np.arange(0, 40, COURSE_STEP)
-_ROBOT_MARGIN = 0.1
+_MARGINS, _WARY = np.array([WALL_MARGIN - 0.015, 0.1]), np.array([0.02, 0.06])
+"""From walls, and from teammates [m]."""
 _THERE = 0.008
 """A journey ends this close to its goal [m], counting a radian as 0.2 m."""
 _ON_THE_SPOT = 0.02
@@ -31,31 +32,33 @@ _MAX_SECONDS = 280.0
 
 
 class Journey:
-    """A goal for the base, among the surfaces and the teammates' courses as they are known now."""
+    """A goal for the base, among the surfaces and the teammates' courses as they are known now.
 
-    def __init__(self, robot: Situation, goal: Pose2, vector: Array) -> None:
-        self._robot, self._base, self.goal = robot, robot.model.base, goal
-        self._target, self._vector, self.start = np.array(goal[:2]), vector, robot.now
+    Args:
+        robot: As it is now.
+        goal: For the pivot.
+        vector: PIPN's.
+        wariness: Shows the policy everything as larger than it is, by this many _WARY.
+    """
+
+    def __init__(self, robot: Situation, goal: Pose2, vector: Array, wariness: int = 0) -> None:
+        self.goal, self._target, self._vector = goal, np.array(goal[:2]), vector
+        self._room, self._base, self._start = robot.room, robot.model.base, robot.now
+        self._speed, self._budget = robot.limits.base_speed, Budget.of(robot.limits).eased()
         self._landmark = robot.room.nearest_surface(*goal[:2]).footprint
-        self._walls = np.array(
-            [robot.room.floor, *(s.footprint for s in robot.room.surfaces)], float
-        )
-        self._walls[:, 5] += np.where(range(len(self._walls)), 1, -1) * (
-            self._base.radius + WALL_MARGIN - 0.015
-        )
-        mates = robot.teammates.values()
-        self._courses = np.array([m.forecast(robot.now, _COURSE) for m in mates]).reshape(
-            -1, len(_COURSE), 2
-        )
-        self._reaches = (
-            np.array([m.model.base.radius for m in mates]) + self._base.radius + _ROBOT_MARGIN
-        )
         arm = robot.grip.arm if robot.grip else next(iter(robot.model.arms.values()))
-        self._angles, self._payload = (
-            arm.angles(robot.targets),
-            robot.grip.item.mass if robot.grip else 0.0,
-        )
-        self._budget = Budget.of(robot.limits).eased()
+        self._angles = arm.angles(robot.targets)
+        self._payload = robot.grip.item.mass if robot.grip else 0.0
+
+        from_walls, from_robots = self._base.radius + _MARGINS + wariness * _WARY
+        outlines = [robot.room.floor, *(surface.footprint for surface in robot.room.surfaces)]
+        self._walls = np.array(outlines, float)
+        self._walls[0, 5] -= from_walls
+        self._walls[1:, 5] += from_walls
+        mates = robot.teammates.values()
+        courses = [mate.forecast(robot.now, _COURSE) for mate in mates]
+        self._courses = np.array(courses).reshape(-1, len(_COURSE), 2)
+        self._reaches = np.array([mate.model.base.radius for mate in mates]) + from_robots
 
     def inputs(self, pose: Pose2, twist: Twist2, time: float, turn: float) -> tuple[Array, ...]:
         """The policy's inputs at a time on the robot's clock, with `turn` [rad] still to make."""
@@ -63,7 +66,7 @@ class Journey:
         state = state_of(
             self._angles, BASE, (forward, left, twist.turn) / SPEEDS[BASE], self._payload
         )
-        place = np.array([pose.x, pose.y, time - self.start])
+        place = np.array([pose.x, pose.y, time - self._start])
         senses = sense_floor(place, self._target, turn, self._walls, self._courses, self._reaches)
         return state, senses, self._vector
 
@@ -94,7 +97,7 @@ class Journey:
             return None
         inputs = self.inputs(pose, twist, time, turn)
         wish = networks.drive(*inputs)
-        top = min(self._robot.limits.base_speed, math.sqrt(2 * _BRAKING * left), left / period)
+        top = min(self._speed, math.sqrt(2 * _BRAKING * left), left / period)
         ahead, aside, spin = (
             wish * SPEEDS[BASE] * top / SPEEDS[5] / max(math.hypot(*wish), 1.0)
         ).tolist()
@@ -113,12 +116,12 @@ class Journey:
         return Twist2(pace * wanted.forward, pace * wanted.left, pace * wanted.turn)
 
     def imagine(self, networks: Networks, pose: Pose2) -> Iterator[Pose2]:
-        """The poses that the policy would go through, FORESIGHT apart, until it arrives or strays."""
-        crawl, twist = min(self._robot.limits.base_speed, SPEEDS[5]) / 2, Twist2()
+        """The poses that the policy would go through, FORESIGHT apart, for a limited time."""
+        crawl, twist = min(self._speed, SPEEDS[5]) / 2, Twist2()
         seconds = min((math.dist(pose[:2], self.goal[:2]) + 2) / crawl, _MAX_SECONDS)
         for step in range(round(seconds / FORESIGHT)):
             yield pose
-            following = self.step(networks, pose, twist, self.start + step * FORESIGHT, FORESIGHT)
+            following = self.step(networks, pose, twist, self._start + step * FORESIGHT, FORESIGHT)
             if following is None:
                 return
             pose, twist = pose @ following.step(FORESIGHT), following
@@ -128,8 +131,8 @@ class Journey:
         if not arrived(poses[-1], self.goal):
             return None
         knots = np.array(poses)
-        if scrapes(self._robot.room, self._base, knots):
+        if scrapes(self._room, self._base, knots):
             return None
         knots[:, 2] = np.unwrap(knots[:, 2])
-        times = FORESIGHT * np.arange(len(knots))
+        times = np.arange(len(knots), dtype=np.float64) * FORESIGHT
         return resample(knots, times, np.arange(0, times[-1] + 1e-6, CONTROL_PERIOD))

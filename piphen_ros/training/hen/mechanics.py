@@ -23,7 +23,7 @@ _LOWER, _UPPER = np.array([-1.5, -1.7, -1.6, -1.6, -2.7]), np.array([1.5, 1.0, 1
 
 
 def transitions(rng: np.random.Generator) -> Iterator[Array]:
-    """Rows of a state, a commanded velocity, the state HORIZON later, and the energy of each [J]."""
+    """Rows of a state, a commanded velocity, the state HORIZON later, and both energies [J]."""
     robot = _Robot(rng)
     goal, twist = robot.angles(), np.zeros(3)
     targets = goal.copy()

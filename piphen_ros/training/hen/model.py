@@ -72,10 +72,8 @@ class Hen(nn.ModuleDict):
             }
         for name, inputs in self._unseen.items():
             networks[name].ignore(inputs)
-        if recipe.variant == "literal_energy":
-            self["hamiltonian"].get_submodule(
-                f"layers.{len(widths['hamiltonian'])}"
-            ).reset_parameters()
+        if recipe.variant == "literal_energy":  # Or H would be constant before it had learned.
+            nn.init.normal_(networks["hamiltonian"].shortcut.weight, std=0.1)
 
     def power(self, states: Tensor, commands: Tensor) -> Tensor:
         """dH/dt under commanded velocities, as a difference over HORIZON [W], shape (B,)."""
@@ -85,7 +83,9 @@ class Hen(nn.ModuleDict):
 
     def mechanics_loss(self, rows: Tensor) -> Tensor:
         """Fit the dynamics, the true energy, and the balance dH/dt = power in - dissipation."""
-        states, commands, later, energies = rows.split([STATE_SIZE, len(SPEEDS), STATE_SIZE, 2], 1)
+        states, commands, later, energies = torch.split(
+            rows, [STATE_SIZE, len(SPEEDS), STATE_SIZE, 2], 1
+        )
         loss = mse_loss(
             self["dynamics"](rows[:, : STATE_SIZE + len(SPEEDS)]), (later - states)[:, :PAYLOAD]
         )

@@ -1,0 +1,81 @@
+import mujoco
+import numpy as np
+import pytest
+from rig import Rig, fleet_with, start_at
+
+from piphen_ros.backends.mujoco.body import Body
+from piphen_ros.backends.mujoco.mjcf import to_mjcf
+from piphen_ros.robot.description import SERVO
+from piphen_ros.scene.pose import Twist2
+from piphen_ros.scene.signals import CONTROL_PERIOD, Command, JointReading, Odometry
+from piphen_ros.scene.skills import SkillRequest
+
+
+def start(cerebellum, commands):
+    cerebellum.runner.skills["wild"] = lambda *_: (command for command in commands)
+    return cerebellum.run(SkillRequest("wild"))
+
+
+def flailing(model, hold, count):
+    """With the arms outstretched and swinging up and down as one, and then at random."""
+    rng = np.random.default_rng(hold)
+    for side in 1, -1, 1:
+        swing = {"shoulder_lift": 1.2 * side, "elbow_flex": 0.4 * side - 1.3, "wrist_flex": side}
+        yield from [
+            Command(joints={f"{a}_arm_{j}": q for a in model.arms for j, q in swing.items()})
+        ] * 50
+    for _ in range(count // hold):
+        command = Command(Twist2(*rng.normal(0, 3, 3)), {j: rng.normal(0, 9) for j in model.joints})
+        yield from [command] * hold
+
+
+@pytest.mark.parametrize(("budget", "hold"), [(0.3, 1), (0.3, 30), (1.5, 4), (1.5, 30)])
+def test_true_kinetic_energy_stays_in_budget_whatever_is_commanded(budget, hold):
+    limits = {"energy": budget, "joint_speed": 4.7, "base_speed": 0.3}
+    fleet = fleet_with(start_at(0, -1.5, 0, limits=limits, arms=["left", "right"]))
+    rng = np.random.default_rng(0)
+    model = mujoco.MjModel.from_xml_string(to_mjcf(fleet, [], {}, rng))
+    data = mujoco.MjData(model)
+    body, cerebellum = Body(data, fleet, "robot1", rng), Rig(fleet).robots["robot1"]
+    outcome, energies = start(cerebellum, flailing(cerebellum.robot.model, hold, 150)), []
+    while not outcome.done():
+        cerebellum.feel(body.joints())
+        cerebellum.roll(body.odometry())
+        body.command(cerebellum.step(data.time))
+        body.before_step()
+        mujoco.mj_step(model, data, 4)
+        body.after_step()
+        mujoco.mj_energyVel(model, data)
+        energies.append(data.energy[1])
+    assert outcome.result().success
+    assert budget / 50 < max(energies) <= budget
+
+
+def test_shaking_gets_no_more_power_than_the_tank_refills_by():
+    rig = Rig(fleet_with({}))
+    cerebellum, names = rig.robots["robot1"], rig.robots["robot1"].robot.model.arms["right"].names
+    shaking = [Command(joints=dict.fromkeys(names, 9.0 * (-1) ** step)) for step in range(200)]
+    outcome, angles = start(cerebellum, shaking), []
+    while not outcome.done():
+        rig.step()
+        angles.append([rig.joints["robot1"][name] for name in names])
+    speeds = np.diff(angles, axis=0) / CONTROL_PERIOD
+    work = SERVO.armature * (speeds**2).sum() / 2  # Every step starts from a reversal.
+    assert 4 < work < 1.5 + 4.0 * 1.5 / 0.4
+    assert cerebellum.guard.interventions["energy"] > 150
+
+
+def test_a_blocked_arm_is_not_wound_up_and_can_still_retreat():
+    rig = Rig(fleet_with({}))
+    cerebellum, pan = rig.robots["robot1"], "right_arm_shoulder_pan"
+    stuck = dict(rig.joints["robot1"])
+    start(cerebellum, [Command(joints={pan: 1.5})] * 100 + [Command(joints={pan: 0.0})] * 100)
+    leads = []
+    for step in range(200):
+        now = rig.time + step * CONTROL_PERIOD
+        positions = cerebellum.robot.targets | {pan: stuck[pan]}
+        cerebellum.feel(JointReading(now, positions, dict.fromkeys(stuck, 0.0)))
+        cerebellum.roll(Odometry(now, rig.odom["robot1"]))
+        leads.append(cerebellum.step(now).joints[pan] - stuck[pan])
+    assert 0.1 < max(leads) * SERVO.stall_torque < 1.5 + 0.5
+    assert leads[-1] == pytest.approx(0)
