@@ -21,14 +21,14 @@ from piphen_ros.scene.signals import CONTROL_PERIOD
 
 _REFILL = 0.4
 """How long an empty tank takes to fill [s]."""
-_GULP, _OVERSHOOT = 0.2, 1.35
+_GULP, _OVERSHOOT = 0.15, 1.6
 """One step may draw this share of a full tank. Servos then overshoot by at most this in energy."""
 _JOINT_INERTIA = SERVO.armature + 0.027
 """With an outstretched arm's, and room for joints that swing together [kg m^2]."""
 _YAW_INERTIA = 0.35
 _PAYLOAD_LEVER = 0.3
 """A payload counts as being this far from every joint of its arm [m]."""
-_LATENCY, _GRAVITY_LEAD = 0.08, 0.03
+_LATENCY, _GRAVITY_LEAD = 0.055, 0.02
 """A free servo's encoder reads this long behind its target [s], and sags this far [rad]."""
 _SATURATION = SERVO.stall_torque / SERVO.stiffness
 
