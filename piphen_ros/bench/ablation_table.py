@@ -14,14 +14,15 @@ from piphen_ros.bench.ablation_task import Trial
 from piphen_ros.scene.pose import Array
 
 FULL = "full"
+_LOAD, _FORECAST = "graph_kb_s", "forecast_cm"
 _FIGURES: dict[str, Callable[[Trial], float | None]] = {
     "error_cm": lambda run: run.position_error_cm if run.success else None,
     "seconds": lambda run: run.sim_seconds if run.success else None,
-    "graph_kb_s": lambda run: run.graph_kb_s,
+    "grasps": lambda run: run.grasps,
+    _LOAD: lambda run: run.graph_kb_s,
     "teacher_pct": lambda run: 100 * run.tally.teacher_skills / max(run.tally.skills, 1),
     "guard_pct": lambda run: 100 * sum(run.tally.guard.values()) / max(run.tally.steps, 1),
 }
-_FORECAST = "forecast_cm"
 _COLUMNS = (*_FIGURES, _FORECAST)
 
 
@@ -95,6 +96,7 @@ class Difference(BaseModel):
     def verdict(self) -> str:
         """In which figures the variant is clearly better or worse. Less is better in each."""
         signs = {name: figure.mean for name, figure in self.figures.items() if figure.clear}
+        signs.pop(_LOAD, None)  # Every variant sends the same messages, so it says nothing of one.
         if self.p_value < 0.05:
             signs = {"completed": self.lost - self.gained} | signs
         sides = {
@@ -143,7 +145,8 @@ class AblationSummary(BaseModel):
         widths = [max(map(len, column)) for column in zip(*cells.values(), strict=True)]
         table = {name: "  ".join(map(str.rjust, row, widths)) for name, row in cells.items()}
         effort = f"PIPN {self.pipn_effort}, HEN {self.hen_effort} of the shipped models' training"
-        return {"effort": effort, "intervals": "95%"} | table | verdicts
+        caveat = "95%, over layouts but not training seeds, and each on its own"
+        return {"effort": effort, "intervals": caveat} | table | verdicts
 
 
 def summarise(

@@ -33,10 +33,12 @@ class Trial(Report):
 
     Attributes:
         variant: The row of the table that it belongs to.
+        grasps: How often the hand went down to grasp. Three are needed.
         graph_kb_s: The robot's graphs as ROS serialises them, which is all that it shares [kB/s].
     """
 
     variant: str
+    grasps: int
     graph_kb_s: float
 
 
@@ -108,15 +110,16 @@ def run_trial(
         bystander = _Bystander(runner, layout.speed)
         report = runner.run(layout.task(), bystander.step)
     load = float(np.mean(bystander.graph_sizes)) / GRAPH_PERIOD / 1000
-    return Trial(**dict(report), variant=variant, graph_kb_s=load)
+    return Trial(**dict(report), variant=variant, grasps=bystander.grasps, graph_kb_s=load)
 
 
 class _Bystander:
-    """Knocks the cup once, weighs a graph each second, and calls time."""
+    """Knocks the cup once, counts grasps, weighs a graph each second, and calls time."""
 
     def __init__(self, runner: Lockstep, speed: float) -> None:
         self._runner, self._speed = runner, speed
         self._cerebellum, self._knocked = runner.robots[ROBOT], False
+        self._phase, self.grasps = "", 0
         self.graph_sizes: list[int] = []
 
     def step(self) -> None:
@@ -125,6 +128,8 @@ class _Bystander:
             data: mujoco.MjData = runner.stage.simulator.data
             cup = data.model.body(runner.stage.referee.objects()[0].id)
             data.qvel[cup.dofadr[0]], self._knocked = self._speed, True
+        self.grasps += intent.phase == "grasp" != self._phase
+        self._phase = intent.phase
         if runner.time >= len(self.graph_sizes):
             self.graph_sizes.append(len(serialize_message(encode_graph(self._cerebellum.graph()))))
         if runner.time > TIME_LIMIT:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from piphen_ros.scene.forecast import AHEAD, SOURCES, Outlook
+from piphen_ros.scene.objects import SceneObject
 
 Source: TypeAlias = Literal["perception", "model", "environment", "total"]
 SURE = 0.015
@@ -33,13 +34,13 @@ class Doubt:
         return f"{1000 * self.spread:.0f} mm of uncertainty, from {_REASONS[self.source]}"
 
 
-def doubt_about(outlook: Outlook, id_: str) -> Doubt | None:
+def doubt_about(outlook: Outlook, item: SceneObject) -> Doubt | None:
     """What stands against touching an object. None if nothing does, or it has no forecast."""
-    if id_ not in outlook.ids:
+    if item.id not in outlook.ids:
         return None
-    sigmas, path = outlook.sigmas(id_, AHEAD[-1]), outlook.positions[outlook.ids.index(id_)]
+    sigmas, path = outlook.sigmas(item.id, AHEAD[-1]), outlook.positions[outlook.ids.index(item.id)]
     sigma, travel = math.hypot(*sigmas), math.dist(path[0], path[-1])
-    if travel > SURE:
+    if travel > SURE or any(item.velocity):  # Whatever moved it may not be done.
         return Doubt("environment", math.hypot(sigma, travel))
     if sigma <= SURE:
         return None

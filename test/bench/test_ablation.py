@@ -1,13 +1,18 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy import stats
 
+from piphen_ros.bench import ablation
 from piphen_ros.bench.ablation_table import Results, summarise
 from piphen_ros.bench.ablation_task import Layout, Trial
+from piphen_ros.bench.oracle import install_oracle
 from piphen_ros.cerebellum.tally import Tally
-from piphen_ros.fleet.config import Plugin
+from piphen_ros.fleet.config import Naming, Plugin
+from piphen_ros.scene.weights import Weights
+from piphen_ros.simulation.lockstep import Lockstep
 from piphen_ros.simulation.worlds import starting_objects
 
 ERRORS = np.random.default_rng(0).uniform(0.2, 2.0, 8)
@@ -21,6 +26,7 @@ def trials(errors, failures=0):
             **dict.fromkeys([*counts, "wall_seconds", "cup_touchdown_cm_s", "graph_kb_s"], 1),
             **dict.fromkeys(["task", "controller", "variant"], ""),
             seed=seed,
+            grasps=3,
             success=seed >= failures,
             sim_seconds=50 if seed >= failures else 150,
             position_error_cm=error if seed >= failures else 40,
@@ -73,3 +79,53 @@ def test_no_layout_starts_with_objects_touching_or_knocks_the_cup_off_the_table(
         slide = layout.speed**2 / (2 * fleet.simulation.objects[0].friction * 9.81)
         assert layout.speed * (cup.position[0] - others[0].position[0]) > 0
         assert abs(cup.position[0]) + slide < 0.6 - cup.size[0]
+
+
+def test_each_row_runs_with_its_own_models_and_a_resumed_run_trains_none_again(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("PIPHEN_JOBS", "1")
+    trained, setups = [], {}
+
+    def train(*arguments):
+        trained.append(arguments[-1].name)
+        Weights("hen", {}, {"samples": 7}).save(arguments[-1])
+
+    def run(variant, seed, *plugins, oracle):
+        setups[variant] = [Path(p.options.get("model", p.name)).stem for p in plugins], oracle
+        return trials([0.5])[0].model_copy(update={"variant": variant})
+
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(ablation, "_train_pipn", train)
+    monkeypatch.setattr(ablation, "_train_hen", train)
+    monkeypatch.setattr(ablation, "_score_forecasts", lambda *a: a[-1].write_text("0.01\n0.02"))
+    monkeypatch.setattr(ablation, "run_trial", run)
+    with pytest.raises(KeyboardInterrupt):
+        ablation.bench_ablation([1], interrupt)
+    rows = ablation.bench_ablation([1], print).rows
+    assert (len(trained), len(set(trained)), len(rows), rows["full"].samples) == (10, 10, 7, 7)
+    assert setups["oracle"] == (["full.pipn", "full.hen"], True)
+    assert setups["no_hen"] == (["full.pipn", "trajopt"], False)
+    assert setups["no_energy"] == (["no_energy.pipn", "no_energy.hen"], False)
+
+
+def test_the_oracle_knows_where_a_knocked_cup_will_stop():
+    layout = Layout.draw(0)
+    fleet = layout.fleet(Plugin(name="pipn"), Plugin(name="trajopt"))
+    with Lockstep(fleet.model_copy(update={"naming": Naming(enabled=False)})) as runner:
+        install_oracle(runner, "robot1")
+        robot, data = runner.robots["robot1"].robot, runner.stage.simulator.data
+        while runner.time < 2.5:
+            if runner.time == pytest.approx(1.1):
+                data.qvel[data.model.body("prop0").dofadr[0]] = layout.speed
+            runner.step()
+            if runner.time < 1.3:
+                early = robot.outlook
+        cup = next(item for item in robot.tracker.objects if item.name == "red cup")
+    path = early.positions[early.ids.index(cup.id)]
+    assert cup.distance(path[0]) > 0.03
+    assert cup.distance(path[-1]) < 0.015
+    assert not early.variances.any()

@@ -104,7 +104,7 @@ def test_environment_uncertainty_is_waited_out_on_the_spot(watching):
     rig, forecaster = watching
     forecaster.sigmas = lambda: (0.004, 0.001, 0.03 if rig.time < 7 else 0.001)
     assert phases_of_a_pick(rig) == (["look", "wait", "look", "reach"], None)
-    assert 7 < rig.time < 7.7
+    assert 7 < rig.time < 8
 
 
 @pytest.mark.parametrize(

@@ -123,3 +123,32 @@ def test_one_robot_clears_anothers_stale_object():
     second.see(ground=BARE)
     first.tracker.hear(second.graph())
     assert first.tracker.objects == second.tracker.known == []
+
+
+@pytest.mark.parametrize(("ground", "ids"), [(BARE, 1), (HIDDEN, 2)])
+def test_a_knocked_object_is_followed_only_if_its_old_place_is_seen_empty(ground, ids):
+    watcher, knocked = Watcher(), thing("red cup", 0.5, -0.1)
+    watcher.see(CUP)
+    first = watcher.see(knocked, ground=ground, frames=1)["robot1/1"]
+    assert first.velocity[1] == pytest.approx(-1.0 if ground == BARE else 0.0)
+    assert len(watcher.see(knocked, ground=ground)) == ids
+
+
+def test_an_object_that_is_forecast_to_fall_off_leaves_the_graph():
+    class Falling:
+        def predict(self, objects, start, end):
+            return [replace(o, position=(0.5, 0.1, 0.03)) if end > 0.5 else o for o in objects]
+
+    watcher = Watcher()
+    watcher.tracker = Tracker("robot1", Falling())
+    assert watcher.see(CUP)
+    assert not watcher.see(frames=1)
+
+
+def test_nothing_is_kept_about_a_dropped_track():
+    watcher = Watcher()
+    watcher.see(CUP)
+    watcher.see(replace(CUP, label="unknown", size=(0.07, 0.03, 0.07)), frames=1)
+    assert watcher.tracker._doubts
+    watcher.see(ground=BARE)
+    assert not watcher.tracker._doubts

@@ -21,6 +21,8 @@ _CHASE_RADIUS = 0.3
 _SIDESTEP = 0.2
 _PATIENCE = 5.0
 """How long a moving object is waited for [s]."""
+_CALM = 0.3
+"""It has settled once it has given no cause for doubt for this long [s]."""
 
 _Remedy: TypeAlias = Callable[[Situation, SceneObject], Motion[None]]
 
@@ -50,7 +52,7 @@ def find(robot: Situation, wanted: SceneObject) -> Motion[SceneObject]:
         began = yield from observe(robot, _latest(robot, wanted).position, frames=1)
         fresh = [item for item in robot.tracker.objects if item.last_seen >= began]
         item = _nearest(fresh, _latest(robot, wanted))
-        doubt = doubt_about(robot.outlook, (item or wanted).id)
+        doubt = doubt_about(robot.outlook, item or _latest(robot, wanted))
         if item and item.whole and not any(item.velocity) and not doubt:
             return item
         if item:
@@ -79,7 +81,7 @@ def _latest(robot: Situation, wanted: SceneObject) -> SceneObject:
     track = next((item for item in robot.tracker.objects if item.id == wanted.id), None)
     if track is None or track.distance(wanted.position) > _CHASE_RADIUS:
         return wanted
-    return replace(wanted, position=track.position)
+    return replace(wanted, position=track.position, velocity=track.velocity)
 
 
 def _stare(frames: int, robot: Situation, wanted: SceneObject) -> Motion[None]:
@@ -89,12 +91,12 @@ def _stare(frames: int, robot: Situation, wanted: SceneObject) -> Motion[None]:
 def _wait(robot: Situation, wanted: SceneObject) -> Motion[None]:
     """Watch the object until it has settled."""
     robot.begin("wait")
-    deadline = robot.now + _PATIENCE
-    while robot.now < deadline:
-        doubt = doubt_about(robot.outlook, wanted.id)
-        if doubt is None or doubt.source not in {"environment", "total"}:
-            break
+    began = stirred = robot.now
+    while robot.now < min(stirred + _CALM, began + _PATIENCE):
         yield from _stare(1, robot, wanted)
+        doubt = doubt_about(robot.outlook, _latest(robot, wanted))
+        if doubt and doubt.source in {"environment", "total"}:
+            stirred = robot.now
     robot.begin("look")
 
 
