@@ -14,13 +14,15 @@ ifdef ROS_DISTRO
 export LD_LIBRARY_PATH := $(VENV)/lib$(if $(LD_LIBRARY_PATH),:$(LD_LIBRARY_PATH))
 endif
 
-.PHONY: demo test lint format setup clean
+.PHONY: demo test torch lint format setup clean
 .NOTPARALLEL:
 
 demo: setup
 	$(BIN)/piphen demo $(ARGS)
 
-test: setup .venv/.torch
+torch: setup .venv/.torch
+
+test: torch
 	ROS_PYTHON_CHECK_FIELDS=1 $(BIN)/pytest $(ARGS)
 
 lint: setup

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from scipy.stats import binomtest
 
 from piphen_ros.bench.runs import Journal, run_in_lockstep
+from piphen_ros.cerebellum.tally import Tally
 from piphen_ros.fleet.config import Fleet
 from piphen_ros.fleet.demo import demo_fleet
 from piphen_ros.simulation.report import Report
@@ -28,6 +29,10 @@ class TableSummary(BaseModel):
     worst_balance: float
     sim_seconds: float
     cup_touchdown_cm_s: float
+    skills: int
+    teacher_skills: int
+    control_steps: int
+    guard_steps: dict[str, int]
     speed: float
     runs: list[Report]
 
@@ -52,6 +57,7 @@ def summarise(runs: list[Report]) -> TableSummary:
     """Totals and means, with a Clopper-Pearson interval on the completion rate."""
     completed = sum(run.success for run in runs)
     interval = binomtest(completed, len(runs)).proportion_ci()
+    tally = Tally.total(run.tally for run in runs)
     return TableSummary(
         robots=runs[0].robots,
         layouts=len(runs),
@@ -64,6 +70,10 @@ def summarise(runs: list[Report]) -> TableSummary:
         worst_balance=min(run.balance for run in runs),
         sim_seconds=fmean(run.sim_seconds for run in runs),
         cup_touchdown_cm_s=max(run.cup_touchdown_cm_s or 0.0 for run in runs),
+        skills=tally.skills,
+        teacher_skills=tally.teacher_skills,
+        control_steps=tally.steps,
+        guard_steps=tally.guard,
         speed=sum(run.sim_seconds for run in runs) / sum(run.wall_seconds for run in runs),
         runs=runs,
     )

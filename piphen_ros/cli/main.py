@@ -23,6 +23,7 @@ app.command()(predict.predict)
 app.add_typer(train.app, name="train")
 app.add_typer(bench.app, name="bench")
 
+_EXTRAS = {"mujoco": "sim", "open3d": "bench", "torch": "train"}
 _ENDINGS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
 
 
@@ -35,6 +36,12 @@ def main() -> int:
         app(prog_name="piphen")
     except PiphenError as error:
         print(error, file=sys.stderr)
+        return 2
+    except ModuleNotFoundError as error:
+        if error.name not in _EXTRAS:
+            raise
+        remedy = f"install the `{_EXTRAS[error.name]}` extra, as docs/install.md describes"
+        print(f"this command needs {error.name}; {remedy}", file=sys.stderr)
         return 2
     return 0
 
