@@ -11,6 +11,8 @@ from piphen_ros.scene.pose import Vec3, vec3, wrap
 
 _CREEP = 0.008
 """Between two sightings a resting object, or the map under it, may shift this far [m]."""
+_SQUARE = 0.008
+"""Of two sides that differ by less, either may be measured as the longer [m]."""
 _NEW_ANGLE = 0.03
 _AT_REST = 0.04
 """Slower than this, motion cannot be told from noise [m/s]."""
@@ -83,7 +85,8 @@ def _filtered(
         return replace(seen, velocity=vec3(velocity * (np.linalg.norm(velocity) > _AT_REST)))
     if track.round != seen.round or any(track.tilt + seen.tilt):
         return seen
-    gain, turn = prior / spread, wrap(seen.yaw - track.yaw, math.pi)
+    period = math.pi / 2 if seen.size[0] - seen.size[1] < _SQUARE else math.pi
+    gain, turn = prior / spread, wrap(seen.yaw - track.yaw, period)
     # Which end is which only shows from close by.
     yaw = seen.yaw - (1 - gain) * turn if seen.position_sigma < 0.009 else track.yaw + gain * turn
     return replace(

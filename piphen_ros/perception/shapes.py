@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from piphen_ros.perception import fitting
 from piphen_ros.perception.segmentation.segmenter import Instance
@@ -136,9 +137,17 @@ def _disc(points: Array, bottom: float, top: float) -> Footprint | None:
                 x, y, radius, spread, share = fitting.circle(points, band)
         if radius > 0.015 and share >= needed and spread < min(0.06 * radius + 0.001, 0.0045):
             outline = Footprint(x, y, radius=radius + _WALL / 2)
-            if fitting.interior(points, *outline)[2] < 0.15:  # Room for a handle.
+            inside = fitting.interior(points, *outline)[2] < 0.15  # Room for a handle.
+            if inside and (high > top or spread < _spread_about_box(points, band)):
                 return outline
     return None
+
+
+def _spread_about_box(points: Array, band: NDArray[np.bool_]) -> float:
+    """As for a circle [m]. Two sides of a small cube lie close to one, but closer to a box."""
+    axes, low, high = fitting.oriented_box(points, False)
+    beyond = np.abs(points[band] @ axes.T - (low + high) / 2) - (high - low) / 2
+    return float(beyond[:, :2].max(1).std())
 
 
 def _box(points: Array, bottom: float, top: float) -> tuple[Vec3, Vec3, tuple[float, float], float]:
