@@ -29,6 +29,12 @@ class Job:
     item: SceneObject
     target: SceneObject
     due: float
+    skill: str = "place"
+
+    @property
+    def move(self) -> Move:
+        """What is being done."""
+        return Move(self.item, self.target, skill=self.skill)
 
 
 class Agenda:
@@ -53,6 +59,7 @@ class Agenda:
         self._failures: defaultdict[str, list[str]] = defaultdict(list)
         self._moves: Counter[str] = Counter()
         self._stuck: dict[str, str] = {}
+        self._pushed: dict[Vec2, str] = {}
 
     @property
     def exhausted(self) -> bool:
@@ -76,6 +83,7 @@ class Agenda:
                 return
             self.plan, self._planning = self._planning.result(), None
             self._open = list(self.plan.moves)
+            self._give_up_pushed()
         projected = self._projected()
         finished = bool(self.plan.moves) and not self._open and not self.jobs
         if finished or self._surprised(projected):
@@ -92,7 +100,7 @@ class Agenda:
             robots = {robot: self._availability(robot) for robot in able}
             failed = {(robot, id_) for id_, names in self._failures.items() for robot in names}
             self._allocating = self._allocating or team.link.think(
-                partial(allocate, list(self._open), robots, self._stand, team.floor, failed)
+                partial(allocate, list(self._open), robots, team.stands, team.floor, failed)
             )
             if self._allocating.done():
                 self._queues, self._allocating = self._allocating.result(), None
@@ -115,7 +123,7 @@ class Agenda:
         self._moves[move.item.id] += 1
         self._expected[move.item.id] = move.target
         item = next((o for o in self._team.world.objects if o.id == move.item.id), move.item)
-        self.jobs[robot] = Job(item, move.target, self._team.now + 25.0)
+        self.jobs[robot] = Job(item, move.target, self._team.now + 25.0, move.skill)
         return self.jobs[robot]
 
     def set_aside(self, robot: str, item: SceneObject, avoid: SceneObject | None) -> Job | None:
@@ -139,25 +147,38 @@ class Agenda:
         return [o for o in resting if o.id != job.item.id and clash(o, job.target, 0.003)]
 
     def finish(self, robot: str, failure: SkillFailed | None = None) -> None:
-        """End a robot's job. An object that keeps failing, or will not stay put, is given up."""
-        item = self.jobs.pop(robot).item
-        failures = self._failures[item.id]
+        """End a robot's job. An object that keeps failing, or will not stay put, is given up.
+
+        A push is never repeated: it has had its one probe.
+        """
+        job = self.jobs.pop(robot)
+        item, failures = job.item, self._failures[job.item.id]
+        if job.skill == "push":
+            self._pushed[job.target.position[:2]] = str(failure or "off its target after its push")
         if failure:
             failures.append(robot)
-            if len(failures) >= MAX_FAILURES or failure.code is Code.UNSTABLE:
+            refused = job.skill == "stack" and failure.code is Code.INVALID
+            if len(failures) >= MAX_FAILURES or failure.code is Code.UNSTABLE or refused:
                 self._stuck.setdefault(item.id, str(failure))
         if self._moves[item.id] >= MAX_MOVES:
             self._stuck.setdefault(item.id, f"not in place after {MAX_MOVES} moves")
-        if failure or item.id in self._stuck:
+        if failure or item.id in self._stuck or job.skill != "place":
             self._expected = None
         self._queues = self._allocating = None
+
+    def _give_up_pushed(self) -> None:
+        """Pass over pushes that have been made. Their objects may have new ids since."""
+        for move in self._open:
+            if move.skill == "push" and (reason := self._pushed.get(move.target.position[:2])):
+                self._stuck[move.item.id], self._expected = reason, None
 
     def _give_up_unassigned(self, queues: dict[str, list[Move]]) -> None:
         """Pass over the first move that none of the robots can make, if all of them are there."""
         assigned = {move for queue in queues.values() for move in queue}
         left = next((move for move in self._open if move not in assigned), None)
         if left and len(queues) == len(self._team.fleet.robots):
-            self._stuck[left.item.id] = "no robot has a way from it to its goal"
+            lack = "can swing it" if left.skill == "push" else "has a way from it"
+            self._stuck[left.item.id] = f"no robot {lack} to its goal"
             self._expected = None
 
     def _projected(self) -> dict[str, SceneObject]:
@@ -171,16 +192,13 @@ class Agenda:
             return True
         return any(expected[id_].distance(o.position) > _SURPRISE for id_, o in projected.items())
 
-    def _stand(self, robot: str, item: SceneObject) -> Vec2 | None:
-        station = next(iter(self._team.stations(robot, item).values()), None)
-        return station.space[:2] if station else None
-
     def _availability(self, robot: str) -> Availability:
         here = self._team.pose(robot)[:2]
         job = self.jobs.get(robot)
         if job is None:
             return Availability(here, 0.0, self._worked[robot])
-        there = self._stand(robot, job.target) or here
+        stands = self._team.stands(robot, job.move)
+        there = stands[1] if stands else here
         least = math.dist(here, there) / SPEED + PLACE_SECONDS / 2
         seconds = max(job.due - self._team.now, least)
         return Availability(there, seconds, self._worked[robot] + seconds)

@@ -2,16 +2,19 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Protocol, TypeVar
 
 from piphen_ros.brain.fusion import Fusion
 from piphen_ros.control.floor import FloorGrid
 from piphen_ros.control.stations import Station, station_for
+from piphen_ros.control.swings import point, push_space
 from piphen_ros.fleet.config import Fleet
+from piphen_ros.planning.rearrange import Move
+from piphen_ros.scene.footprint import Footprint
 from piphen_ros.scene.graph import SemanticGraph
 from piphen_ros.scene.objects import SceneObject
-from piphen_ros.scene.pose import Pose2
+from piphen_ros.scene.pose import Pose2, Vec2
 from piphen_ros.scene.skills import SkillRequest, SkillResult
 
 T = TypeVar("T")
@@ -77,6 +80,21 @@ class Team:
     def reachable(self, item: SceneObject) -> bool:
         """Whether any robot can grasp or release the object where it is."""
         return any(self.stations(robot, item) for robot in self.fleet.robots)
+
+    def lanes(self, robot: str, move: Move) -> dict[str, Footprint]:
+        """The floor that a robot needs to push an object, for each arm that can."""
+        model, target = self.fleet.robots[robot].model, point(move.target.position)
+        space = partial(push_space, self.fleet.room, model.base)
+        found = {side: space(arm, move.item, target) for side, arm in model.arms.items()}
+        return {side: lane for side, lane in found.items() if lane}
+
+    def stands(self, robot: str, move: Move) -> tuple[Vec2, Vec2] | None:
+        """About where a robot begins and ends a move, or None if it cannot make it."""
+        if move.skill == "push":
+            lane = next(iter(self.lanes(robot, move).values()), None)
+            return (lane[:2], lane[:2]) if lane else None
+        first, last = (list(self.stations(robot, o).values()) for o in (move.item, move.target))
+        return (first[0].space[:2], last[0].space[:2]) if first and last else None
 
     def _stations(self, robot: str, item: SceneObject) -> dict[str, Station]:
         """Where a robot can stand to handle an object, for each arm that can."""

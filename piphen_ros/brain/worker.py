@@ -12,6 +12,7 @@ from piphen_ros.brain.traffic import Traffic, space_at
 from piphen_ros.planning.allocation import PLACE_SECONDS, SPEED
 from piphen_ros.planning.survey import Survey
 from piphen_ros.scene.footprint import Footprint
+from piphen_ros.scene.matching import same_place
 from piphen_ros.scene.objects import SceneObject
 from piphen_ros.scene.pose import Pose2
 from piphen_ros.scene.skills import Code, SkillFailed, SkillRequest, SkillResult
@@ -61,7 +62,7 @@ class Worker:
                 elif self._survey.pending:
                     yield from self._look_around()
                 elif job := agenda.take(name):
-                    yield from self._carry(job)
+                    yield from self._push(job) if job.skill == "push" else self._carry(job)
                 elif self._traffic.in_the_way(name):
                     yield from self._give_way()
                 else:
@@ -107,6 +108,20 @@ class Worker:
         yield from self._run(request)
         yield from self._deliver(job)
 
+    def _push(self, job: Job) -> Script[None]:
+        item, team = job.item, self._team
+        lanes = team.lanes(self._name, job.move)
+        if not lanes:
+            raise SkillFailed(Code.UNREACHABLE, "out of reach")
+        arm, self.activity = next(iter(lanes)), f"push {item.name}"
+        yield from self._reserve(lanes[arm])
+        # The robot knows the object by its own id, or else by a teammate's.
+        graphs = team.graphs[self._name], *team.graphs.values()
+        ids = (o.id for graph in graphs for o in graph.resting if same_place(o, item))
+        what = next(ids, ""), item.label, item.color
+        yield from self._run(SkillRequest("push", job.target.position, 0, *what, arm))
+        self._agenda.finish(self._name)
+
     def _put_down(self, item: SceneObject) -> Script[None]:
         """Get rid of an object whose delivery failed, or that was in the hand from the start."""
         job = None
@@ -119,7 +134,7 @@ class Worker:
 
     def _deliver(self, job: Job) -> Script[None]:
         agenda, target = self._agenda, job.target
-        self.activity, self._tries = f"place {target.name}", self._tries + 1
+        self.activity, self._tries = f"{job.skill} {target.name}", self._tries + 1
         self._failed_at = target
         stations = self._team.stations(self._name, target)
         station = stations.get(self._arm) or next(iter(stations.values()))
@@ -135,7 +150,7 @@ class Worker:
             return not obstacles
 
         yield from self._reserve(station.space, cleared)
-        yield from self._run(SkillRequest("place", target.position, target.yaw))
+        yield from self._run(SkillRequest(job.skill, target.position, target.yaw))
         agenda.finish(self._name)
 
     def _give_way(self) -> Script[None]:

@@ -32,6 +32,17 @@ def print_scorecard(console: Console, report: Report) -> None:
         "Teacher stepped in": f"in {report.tally.teacher_skills} of {report.tally.skills} skills",
         "Guard stepped in": _guarded(report.tally),
     }
+    if report.pushes:
+        rows["Push"] = "\n".join(
+            f"slid {push.free_slide_cm:.1f} cm free after touch {push.touches}, "
+            f"with friction {push.friction:.2f}"
+            for push in report.pushes
+        )
+    if report.stacks:
+        rows["Overhang"] = "\n".join(
+            f"{stack.overhang_cm:.1f} cm, {stack.critical_share:.0%} of the critical"
+            for stack in report.stacks
+        )
     if report.unfinished:
         rows["Unfinished"] = "\n".join(report.unfinished)
     if report.brain_failures or not report.success:

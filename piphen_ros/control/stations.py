@@ -10,7 +10,7 @@ from piphen_ros.robot.description import SKIRT
 from piphen_ros.scene.footprint import Footprint
 from piphen_ros.scene.objects import SceneObject
 from piphen_ros.scene.pose import Pose2
-from piphen_ros.scene.room import Room
+from piphen_ros.scene.room import Room, Surface
 
 DOCKED = SKIRT.size[0] / 2
 """The closest that base_link comes to a surface's edge [m]."""
@@ -60,11 +60,16 @@ def standoff(base: Base) -> float:
     return base.pivot.x + base.radius + WALL_MARGIN + 0.005
 
 
+def workable(surface: Surface) -> bool:
+    """Whether the arms can work on a surface at all."""
+    return _HEIGHTS[0] <= surface.height <= _HEIGHTS[1]
+
+
 def station_for(room: Room, base: Base, arm: Arm, item: SceneObject) -> Station | None:
     """The station at the nearest edge from which an object can be reached, if there is one."""
     x, y, _ = item.position
     surface = room.surface_at(x, y)
-    if surface is None or not _HEIGHTS[0] <= surface.height <= _HEIGHTS[1] or not grasps(item, 0):
+    if surface is None or not workable(surface) or not grasps(item, 0):
         return None
     outline = surface.footprint
     local = outline.pose.inverse() @ Pose2(x, y)

@@ -12,7 +12,6 @@ import numpy as np
 
 from piphen_ros.control.floor import FloorGrid
 from piphen_ros.planning.rearrange import Move
-from piphen_ros.scene.objects import SceneObject
 from piphen_ros.scene.pose import Vec2
 
 SPEED = 0.19
@@ -48,7 +47,7 @@ class _Partial(NamedTuple):
 def allocate(
     moves: Sequence[Move],
     robots: Mapping[str, Availability],
-    stand: Callable[[str, SceneObject], Vec2 | None],
+    stands: Callable[[str, Move], tuple[Vec2, Vec2] | None],
     floor: FloorGrid,
     failed: Collection[tuple[str, str]] = (),
 ) -> dict[str, list[Move]]:
@@ -57,7 +56,7 @@ def allocate(
     Args:
         moves: Those not yet begun. Prerequisites that are not among them count as met.
         robots: The robots that can work.
-        stand: Where a robot stands to handle an object, or None if it cannot.
+        stands: Where a robot stands to begin and to end a move, or None if it cannot make it.
         floor: Gives driving distances.
         failed: Robots, with the ids of objects that they failed to move. Others get those first.
 
@@ -69,9 +68,9 @@ def allocate(
     for m, move in enumerate(moves):
         able = {}
         for r, (name, robot) in enumerate(robots.items()):
-            pick, place = stand(name, move.item), stand(name, move.target)
-            if pick and place and np.isfinite(floor.distances([robot.position, pick, place])).all():
-                able[r] = pick, place, (name, move.item.id) in failed
+            ends = stands(name, move)
+            if ends and np.isfinite(floor.distances([robot.position, *ends])).all():
+                able[r] = *ends, (name, move.item.id) in failed
         for r, (pick, place, has_failed) in able.items():
             if not has_failed or all(other[2] for other in able.values()):
                 legs[r, m] = len(points)

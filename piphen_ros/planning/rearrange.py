@@ -18,17 +18,19 @@ _DOMAIN = pddl.Domain.shipped("rearrange", "eager_wastar([goalcount()], w=5)")
 
 @dataclass(frozen=True, eq=False)
 class Move:
-    """Carry one object.
+    """Bring one object from one place to another.
 
     Attributes:
         item: The object where it is picked up.
         target: The object where it is put down.
         after: Earlier moves that make room for this one, or that move the same object.
+        skill: `push`, or else the skill that puts it down after a pick.
     """
 
     item: SceneObject
     target: SceneObject
     after: tuple["Move", ...] = ()
+    skill: str = "place"
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ def make_plan(
         ]
         fixed = [(index, other) for index, other in obstacles if other.id not in loose]
         if not fixed:
-            targets = [target for _, target in pending]
+            targets = {target: subtasks[index].skill for index, target in pending}
             moves = _order(room, objects, targets, loose, reachable)
             if moves is not None:
                 return Plan(tuple(subtasks), moves)
@@ -89,11 +91,14 @@ def make_plan(
 def _order(
     room: Room,
     objects: Sequence[SceneObject],
-    targets: Sequence[SceneObject],
+    targets: Mapping[SceneObject, str],
     loose: set[str],
     reachable: Reachable,
 ) -> tuple[Move, ...] | None:
-    """Solve the PDDL problem. A spot is an object at a place, so its id says whose it is."""
+    """Solve the PDDL problem. A spot is an object at a place, so its id says whose it is.
+
+    `targets` gives the skill for each place that must be taken in the end.
+    """
     starts = [item for item in objects if item.id in loose]
     fixed = [item for item in objects if item.id not in loose]
     places = list(targets)
@@ -130,5 +135,5 @@ def _order(
             or (move.item, target) in overlaps
             or (move.item, item) in covers
         )
-        moves.append(Move(item, target, after))
+        moves.append(Move(item, target, after, targets.get(target, "place")))
     return tuple(moves)

@@ -8,6 +8,7 @@ import numpy as np
 
 from piphen_ros.scene.footprint import Footprint, signed_distances
 from piphen_ros.scene.objects import SceneObject
+from piphen_ros.scene.overhang import DARING, overhanging
 from piphen_ros.scene.room import Room
 
 Reachable: TypeAlias = Callable[[SceneObject], bool]
@@ -40,6 +41,16 @@ def spot_on(
         if not any(clash(placed, other, ELBOW_ROOM) for other in others) and reachable(placed):
             return placed
     return None
+
+
+def spot_over(
+    support: SceneObject, item: SceneObject, others: Sequence[SceneObject], reachable: Reachable
+) -> SceneObject | None:
+    """The object hanging over a free end of a support, about as far as `stack` will lay it."""
+    by = (1 + DARING) / 2 * item.size[0] / 2
+    ends = (overhanging(item, support, support.yaw + turn, by) for turn in (0.0, math.pi))
+    free = (end for end in ends if not any(clash(end, other) for other in others))
+    return min(filter(reachable, free), key=lambda end: item.distance(end.position), default=None)
 
 
 def spots_aside(

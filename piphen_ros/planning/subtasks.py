@@ -5,10 +5,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from piphen_ros.planning.spots import Reachable, clash, spot_on
+from piphen_ros.control import swings
+from piphen_ros.planning.spots import Reachable, clash, spot_on, spot_over
 from piphen_ros.planning.task import Goal, Selector, Task
 from piphen_ros.scene.matching import assign
 from piphen_ros.scene.objects import UNKNOWN, SceneObject, support_of
+from piphen_ros.scene.overhang import DARING, critical_share
 from piphen_ros.scene.pose import wrap
 from piphen_ros.scene.room import Room
 
@@ -28,12 +30,14 @@ class Subtask:
         item: The object chosen, if there is one.
         target: The same object where it has to go; None if it is there, or cannot go.
         problem: Why it cannot be done, if so.
+        skill: What brings it to its target.
     """
 
     name: str
     item: SceneObject | None = None
     target: SceneObject | None = None
     problem: str = ""
+    skill: str = "place"
 
     @property
     def done(self) -> bool:
@@ -66,7 +70,8 @@ def ground(
     subtasks = [_to_point(goal, item, room) for goal, item in slots if goal.at]
     for goal, item in slots:
         if goal.onto:
-            subtasks.append(_onto(goal.onto, item or goal.what, objects, subtasks, reachable))
+            subtask = _onto(goal.onto, goal.skill, item or goal.what, objects, subtasks, reachable)
+            subtasks.append(subtask)
 
     checked: list[Subtask] = []
     for subtask in subtasks:
@@ -74,9 +79,10 @@ def ground(
         problem = ""
         if subtask.item and subtask.target:
             rivals = [o for o in finals if o and o.id != subtask.item.id]
-            if not reachable(subtask.item):
+            carried = subtask.skill != "push"
+            if carried and not reachable(subtask.item):
                 problem = "out of reach, or too wide to grasp"
-            elif not reachable(subtask.target):
+            elif carried and not reachable(subtask.target):
                 problem = "its goal is out of reach"
             elif rival := next((o for o in rivals if clash(o, subtask.target, 0.0)), None):
                 problem = f"its goal overlaps the {rival.name}"
@@ -118,16 +124,20 @@ def _to_point(goal: Goal, item: SceneObject | None, room: Room) -> Subtask:
         return Subtask(str(goal.what), problem=MISSING)
     yaw = item.yaw if goal.yaw_deg is None else math.radians(goal.yaw_deg)
     aligned = item.round or abs(wrap(yaw - item.yaw, math.pi)) < _TURN_TOLERANCE
-    if item.distance(goal.at) < TOLERANCE and aligned:
+    tolerance = swings.TOLERANCE if goal.skill == "push" else TOLERANCE
+    if item.distance(goal.at) < tolerance and aligned:
         return Subtask(item.name, item)
     surface = room.nearest_surface(*goal.at)
     if surface.footprint.distance(*goal.at) > -_BRINK:
         return Subtask(item.name, item, problem="its goal is too near the edge to be stable")
-    return Subtask(item.name, item, item.resting_at(*goal.at, surface.height, yaw))
+    return Subtask(
+        item.name, item, item.resting_at(*goal.at, surface.height, yaw), skill=goal.skill
+    )
 
 
 def _onto(
     onto: Selector,
+    skill: str,
     item: SceneObject | Selector,
     objects: Sequence[SceneObject],
     earlier: Sequence[Subtask],
@@ -136,7 +146,8 @@ def _onto(
     if isinstance(item, Selector):
         return Subtask(str(item), problem=MISSING)
     supports = [other for other in objects if onto.selects(other)]
-    if support_of(item, supports):
+    under = support_of(item, supports)
+    if under and (skill != "stack" or critical_share(item, under) >= DARING):
         return Subtask(item.name, item)
     if not supports:
         return Subtask(item.name, item, problem=f"{onto} {MISSING}")
@@ -144,6 +155,7 @@ def _onto(
     others = [other for other in (*objects, *moving) if other.id != item.id]
     # A support that has still to be moved is loaded by the plan that follows its move.
     settled = [support for support in supports if all(support.id != o.id for o in moving)]
-    spots = (spot_on(support, item, others, reachable) for support in settled)
-    target = next(filter(None, spots), None)
-    return Subtask(item.name, item, target, "" if target else f"no room within reach on the {onto}")
+    spot = spot_over if skill == "stack" else spot_on
+    target = next(filter(None, (spot(o, item, others, reachable) for o in settled)), None)
+    problem = "" if target else f"no room within reach on the {onto}"
+    return Subtask(item.name, item, target, problem, skill)

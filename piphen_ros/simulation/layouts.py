@@ -9,14 +9,14 @@ from piphen_ros.fleet.config import Prop
 from piphen_ros.scene.pose import Pose2, Vec3, vec3
 from piphen_ros.scene.room import Surface
 
-FRICTIONS = (0.15, 0.45)
+FRICTIONS = (0.15, 0.4)
 """The pushed block's coefficient is drawn evenly from this range."""
 
 
 def _push(table: Surface, rng: np.random.Generator) -> list[Prop]:
     """A squat block near the first long edge, over half a metre from the shipped task's target."""
-    along, inset, yaw = rng.uniform((-0.28, 0.14, -math.pi), (-0.22, 0.17, math.pi))
-    side, height = rng.uniform((0.065, 0.035), (0.08, 0.04))
+    along, inset, yaw = rng.uniform((-0.3, 0.07, 0.3), (-0.26, 0.09, 0.9))
+    side, height = rng.uniform((0.068, 0.048), (0.078, 0.052))
     place = Pose2(along, inset - table.footprint.half_y, yaw)
     return [_block("red", table, place, vec3((side, side, height)), rng.uniform(*FRICTIONS))]
 

@@ -12,15 +12,16 @@ import numpy as np
 from piphen_ros.fleet.config import Fleet
 from piphen_ros.planning.task import Goal, Task
 from piphen_ros.scene.matching import assign
-from piphen_ros.scene.objects import SceneObject
+from piphen_ros.scene.objects import SceneObject, support_of
 from piphen_ros.scene.pose import vec3, wrap
-from piphen_ros.simulation.report import Report
+from piphen_ros.simulation.feats import NEW_CONTACT, Touches, judge_stack
+from piphen_ros.simulation.report import Push, Report, Stack
 
 TOLERANCE = 0.03
 UPRIGHT = math.cos(math.radians(10))
 _FURNITURE = -1
-_NEW_CONTACT = 0.5
-"""Two bodies that touch again within this time count as one contact [s]."""
+_AT_REST = 0.05
+"""A block's speed [m/s] and spin [rad/s] must be below this."""
 
 
 class _Verdict(NamedTuple):
@@ -30,6 +31,7 @@ class _Verdict(NamedTuple):
     """From its goal [m]."""
     turn: float | None = None
     """Of its long axis from the goal's [deg]."""
+    feat: Push | Stack | None = None
 
 
 class Referee:
@@ -40,6 +42,7 @@ class Referee:
         model = data.model
         roots = [model.body(f"{name}/base_link").id for name in fleet.robots]
         roots += [model.body(item.id).id for item in objects]
+        self._roots = roots
         owners = np.full(model.nbody, _FURNITURE)
         owners[roots] = range(len(roots))
         # Robots are owners 0 to N - 1, and the objects follow.
@@ -67,6 +70,7 @@ class Referee:
         self._last_touch: dict[tuple[int, int], float] = {}
         self._collisions = self._bumps = 0
         self._touchdowns: list[float] = []
+        self._touches: dict[int, Touches] = {}
 
     def watch(self) -> None:
         """Note contacts, touch-downs and who is working, after one step of the physics."""
@@ -77,11 +81,15 @@ class Referee:
             self._pairs = {(min(pair), max(pair)) for pair in self._owner[geoms].tolist()}
         for low, high in self._pairs:
             if high < robots:
-                fresh = data.time - self._last_touch.get((low, high), -1e9) > _NEW_CONTACT
+                fresh = data.time - self._last_touch.get((low, high), -1e9) > NEW_CONTACT
                 self._last_touch[low, high] = data.time
                 self._collisions += fresh and low != _FURNITURE
                 self._bumps += fresh and low == _FURNITURE
         held = {high for low, high in self._pairs if 0 <= low < robots}
+        for owner in held:
+            if owner >= robots:
+                x, y, _ = data.xpos[self._roots[owner]].tolist()
+                self._touches.setdefault(owner - robots, Touches()).note(data.time, (x, y))
         for cup in self._cups.keys() & (held | self._airborne.keys()):
             self._watch_cup(cup)
         self._steps += 1
@@ -133,6 +141,8 @@ class Referee:
             balance=self._working.min() / self._working.max() if self._working.any() else 1.0,
             working_seconds=dict(zip(robots, self._working.round(1).tolist(), strict=True)),
             cup_touchdown_cm_s=100 * max(self._touchdowns) if self._touchdowns else None,
+            pushes=[verdict.feat for verdict in verdicts if isinstance(verdict.feat, Push)],
+            stacks=[verdict.feat for verdict in verdicts if isinstance(verdict.feat, Stack)],
             unfinished=unfinished,
         )
 
@@ -160,15 +170,33 @@ class Referee:
                 fault = f"{100 * error:.1f} cm from its goal"
             if goal.yaw_deg is not None and not item.round:
                 turn = abs(wrap(math.degrees(item.yaw) - goal.yaw_deg, 180))
-            verdicts.append(_Verdict(item.name, fault, error, turn))
+            feat = self._feat(goal, index, objects)
+            fault = fault or (feat.fault if feat else "")
+            verdicts.append(_Verdict(item.name, fault, error, turn, feat))
         return verdicts
+
+    def _feat(self, goal: Goal, index: int, objects: Sequence[SceneObject]) -> Push | Stack | None:
+        """How an object was pushed or stacked, if its goal asks for either."""
+        item, body = objects[index], self._data.body(objects[index].id)
+        if goal.skill == "push":
+            model = self._data.model
+            friction = float(model.geom_friction[model.body_geomadr[body.id], 0])
+            return self._touches.get(index, Touches()).judge(item, friction)
+        supports = (other for other in objects if goal.onto and goal.onto.selects(other))
+        if goal.skill == "stack" and (support := support_of(item, supports)):
+            return judge_stack(item, support)
+        return None
 
     def _fault(self, index: int, item: SceneObject) -> str:
         if any(0 <= a < self._robots and b == self._robots + index for a, b in self._pairs):
             return "not released"
         if item.top < self._fleet.room.nearest_surface(*item.position[:2]).height:
             return "on the floor"
-        return "" if self._data.body(item.id).xmat[8] > UPRIGHT else "not upright"
+        body = self._data.body(item.id)
+        if body.xmat[8] <= UPRIGHT:
+            return "not upright"
+        moving = item.label == "block" and np.linalg.norm(body.cvel) > _AT_REST
+        return "still moving" if moving else ""
 
 
 def _error(goal: Goal, item: SceneObject, objects: Sequence[SceneObject]) -> float:

@@ -3,6 +3,43 @@
 from pydantic import BaseModel
 
 from piphen_ros.cerebellum.tally import Tally
+from piphen_ros.scene.overhang import DARING
+
+MAX_PUSHES = 2
+
+
+class Push(BaseModel):
+    """How an object was pushed.
+
+    Attributes:
+        friction: Its true coefficient.
+        touches: How often a robot touched it.
+        free_slide_cm: From where it was last touched to where it lies.
+    """
+
+    friction: float
+    touches: int
+    free_slide_cm: float
+
+    @property
+    def fault(self) -> str:
+        """Which rule was broken, if any."""
+        if self.touches > MAX_PUSHES:
+            return f"touched {self.touches} times, not {MAX_PUSHES}"
+        return "carried there, not sent sliding" if self.touches and self.free_slide_cm < 1 else ""
+
+
+class Stack(BaseModel):
+    """How far a block sticks out over its support, and that as a share of the critical overhang."""
+
+    overhang_cm: float
+    critical_share: float
+
+    @property
+    def fault(self) -> str:
+        """Which rule was broken, if any."""
+        timid = self.critical_share < DARING
+        return f"at only {self.critical_share:.0%} of its critical overhang" if timid else ""
 
 
 class Report(BaseModel):
@@ -29,6 +66,8 @@ class Report(BaseModel):
     balance: float
     working_seconds: dict[str, float]
     cup_touchdown_cm_s: float | None
+    pushes: list[Push] = []
+    stacks: list[Stack] = []
     unfinished: list[str]
     brain_message: str = ""
     brain_failures: list[str] = []

@@ -36,7 +36,7 @@ def test_plans_set_the_table_and_split_evenly(seed):
     objects = starting_objects(demo_fleet(seed=seed))
     moves = plan("table", *objects).moves
     robots = {"robot1": Availability((0, -0.9), 0), "robot2": Availability((0, 0.9), 0)}
-    queues = allocate(moves, robots, lambda r, o: TEAM.stations(r, o)["right"].pose[:2], TEAM.floor)
+    queues = allocate(moves, robots, TEAM.stands, TEAM.floor)
     final = replay(objects, moves).values()
     for goal in Task.find("table").goals:
         assert any(goal.what.selects(o) and o.distance(goal.at) < 0.03 for o in final)

@@ -14,7 +14,7 @@ from piphen_ros.scene.objects import SceneObject
 from piphen_ros.scene.room import Surface
 
 BASE_AXES = ("x", "y", "yaw")
-_RUBBER = {"friction": "1.2 0.005", "condim": "4", "priority": "2"}
+_RUBBER = {"friction": "1.2 0.005", "condim": "4"}
 """A soft pad touches over a patch, and so resists twisting as well as sliding."""
 
 # MuJoCo's soft contacts creep under loads that real friction holds; the no-slip pass stops that.
@@ -71,7 +71,8 @@ def _add_table(world: Element, surface: Surface) -> None:
     table = add(world, "body", pos=(x, y, 0), euler=(0, 0, yaw))
     wood, height = (0.66, 0.53, 0.4, 1), surface.height
     top = (half_x, half_y, 0.015)
-    add(table, "geom", type="box", size=top, pos=(0, 0, height - 0.015), rgba=wood)
+    # The low priority leaves the friction to whatever lies on it.
+    add(table, "geom", type="box", size=top, pos=(0, 0, height - 0.015), rgba=wood, priority=-1)
     for sign_x, sign_y in ((1, 1), (1, -1), (-1, 1), (-1, -1)):
         foot = (sign_x * (half_x - 0.07), sign_y * (half_y - 0.07), height / 2 - 0.015)
         add(table, "geom", type="box", size=(0.02, 0.02, foot[2]), pos=foot, rgba=wood)

@@ -13,6 +13,8 @@ from piphen_ros.scene.objects import SceneObject
 _STAVE = 0.008
 """Staves this narrow let a 14 mm finger feel a curve, not a facet [m]."""
 _HIDDEN = 3
+_YIELDING = {"solref": "0.03 1", "solmix": "100", "margin": "0.0006"}
+"""On the usual contacts, a sliding block hops by up to 8 mm, and a stacked one rocks for ever."""
 
 
 def add_meshes(assets: Element) -> None:
@@ -38,7 +40,7 @@ def add_meshes(assets: Element) -> None:
 def add_prop(world: Element, name: str, item: SceneObject, friction: float | None) -> None:
     """Append a free body whose frame is the centre of the object's bounding box.
 
-    A `friction` of its own holds against everything but the fingers' pads.
+    A `friction` of its own is that against the surfaces.
     """
     body = add(world, "body", name=name, pos=item.position, euler=(0, 0, item.yaw))
     add(body, "freejoint")
@@ -57,7 +59,9 @@ def add_prop(world: Element, name: str, item: SceneObject, friction: float | Non
     for geom in body.findall("geom"):
         geom.set("rgba", " ".join(map(str, COLORS[item.color])))
         if friction is not None:
-            geom.attrib |= {"friction": str(friction), "priority": "1"}
+            geom.set("friction", str(friction))
+        if friction is not None or item.label == "block":
+            geom.attrib |= _YIELDING
 
 
 def _add_bowl(body: Element, item: SceneObject) -> None:

@@ -1,4 +1,4 @@
-"""What picking and placing share: going to a station, and bringing the hand down from above."""
+"""What the skills that touch objects share: going to a station, and bringing the hand down."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from piphen_ros.control.envelope import Envelope
-from piphen_ros.control.grasps import Grasp
+from piphen_ros.control.grasps import PLAY, Grasp, Grip, grasps
 from piphen_ros.control.situation import Motion, Situation
-from piphen_ros.control.skills.steps import above, travel
+from piphen_ros.control.skills.steps import above, close_jaw, travel, withdraw
 from piphen_ros.control.stations import Station, station_for
 from piphen_ros.robot.arm import Arm
 from piphen_ros.scene.objects import SceneObject
 from piphen_ros.scene.pose import Array, Pose2
+from piphen_ros.scene.signals import Command
 from piphen_ros.scene.skills import Code, SkillFailed
 
 BRISK = 0.14
@@ -27,11 +28,16 @@ def go_to_station(robot: Situation, arm: Arm, item: SceneObject) -> Motion[Stati
     if station is None:
         x, y, _ = item.position
         raise SkillFailed(Code.UNREACHABLE, f"cannot reach or grasp at ({x:.2f}, {y:.2f})")
+    yield from arrive(robot, station, item)
+    return station
+
+
+def arrive(robot: Situation, station: Station, item: SceneObject) -> Motion[None]:
+    """Drive to a station, watching `item` on the way."""
     robot.gaze = item.position
     yield from travel(robot, station.pose)
     robot.begin("look")
     robot.careful = True
-    return station
 
 
 @dataclass(frozen=True)
@@ -94,15 +100,49 @@ def hover(
     room, grasp, joints, advance = max(ranked, key=lambda option: option[0])
     if room < -0.008:
         raise SkillFailed(Code.BLOCKED, "a neighbouring object leaves no room for the hand")
+    hand_in_base = yield from step_in(robot, arm, joints, advance, grasp.hand)
+    descent = Descent(robot, arm, grasp, hand_in_base)
+    yield from descent.slide(rise, back)
+    return descent
+
+
+def step_in(
+    robot: Situation, arm: Arm, joints: Array, advance: float, spot: Pose2
+) -> Motion[Pose2]:
+    """Reach while rolling `advance` [m] ahead. Returns a spot of the map in base_link, after it."""
     robot.begin("reach")
     robot.course = np.array([[*robot.pose, robot.now]])  # It will come back to where it stands.
-    hand_in_odom = robot.odometry.pose @ to_base @ grasp.hand
+    spot_in_odom = robot.odometry.pose @ robot.pose.inverse() @ spot
     yield from robot.controller.reach(robot, arm, joints, advance)
     # The map mends the wheels' slip, but from this close the camera sees too few edges to be
     # believed beyond the slip that one short step can have.
-    by_wheels = robot.odometry.pose.inverse() @ hand_in_odom
-    correction = np.subtract(robot.pose.inverse() @ grasp.hand, by_wheels)[:2]
+    by_wheels = robot.odometry.pose.inverse() @ spot_in_odom
+    correction = np.subtract(robot.pose.inverse() @ spot, by_wheels)[:2]
     x, y = by_wheels[:2] + correction * _MAX_SLIP / max(float(np.hypot(*correction)), _MAX_SLIP)
-    descent = Descent(robot, arm, grasp, Pose2(x, y, by_wheels.yaw))
-    yield from descent.slide(rise, back)
-    return descent
+    return Pose2(x, y, by_wheels.yaw)
+
+
+def take_hold(
+    robot: Situation, arm: Arm, station: Station, item: SceneObject
+) -> Motion[tuple[Descent, Grip]]:
+    """From its station, close the fingers on an object. They end PLAY short of the grasp."""
+    options = grasps(item, robot.pose.yaw)
+    if not options:
+        raise SkillFailed(
+            Code.UNREACHABLE, f"the {item.name} is too wide or leans too much to grasp"
+        )
+    yield Command(joints={arm.gripper: options[0].opening})
+    rise = item.top - options[0].height + 0.022
+    descent = yield from hover(robot, arm, station, options, item.id, (rise, PLAY))
+    robot.begin("grasp")
+    yield from descent.slide(0.0, PLAY, speed=0.08)
+    try:
+        holding = yield from close_jaw(robot, arm)
+    finally:  # Also if it is stopped half way: the gripper's load then decides.
+        robot.grip = grip = Grip.of(arm, item, descent.grasp)
+    if not holding:
+        robot.grip = None
+        yield from withdraw(robot)
+        raise SkillFailed(Code.MISSED, f"the fingers closed on nothing at the {item.name}")
+    robot.tracker.remove(item)
+    return descent, grip

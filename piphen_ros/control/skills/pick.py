@@ -2,12 +2,11 @@
 
 from dataclasses import replace
 
-from piphen_ros.control.grasps import PLAY, Grip, grasps
+from piphen_ros.control.grasps import PLAY
 from piphen_ros.control.situation import Motion, Situation
-from piphen_ros.control.skills.handling import go_to_station, hover
+from piphen_ros.control.skills.handling import go_to_station, take_hold
 from piphen_ros.control.skills.sighting import SEARCH_RADIUS, expected, find
-from piphen_ros.control.skills.steps import close_jaw, rendezvous, withdraw
-from piphen_ros.scene.signals import Command
+from piphen_ros.control.skills.steps import rendezvous, withdraw
 from piphen_ros.scene.skills import Code, SkillFailed, SkillRequest
 
 _LIFT = 0.04
@@ -29,26 +28,8 @@ def pick(robot: Situation, request: SkillRequest) -> Motion[str]:
         item = yield from find(robot, item)
     if load := [other.name for other in robot.tracker.objects if item.carries(other)]:
         raise SkillFailed(Code.BLOCKED, f"the {load[0]} is on the {item.name}")
-    options = grasps(item, robot.pose.yaw)
-    if not options:
-        raise SkillFailed(
-            Code.UNREACHABLE, f"the {item.name} is too wide or leans too much to grasp"
-        )
 
-    yield Command(joints={arm.gripper: options[0].opening})
-    rise = item.top - options[0].height + 0.022
-    descent = yield from hover(robot, arm, station, options, item.id, (rise, PLAY))
-    robot.begin("grasp")
-    yield from descent.slide(0.0, PLAY, speed=0.08)
-    try:
-        holding = yield from close_jaw(robot, arm)
-    finally:  # Also if it is stopped half way: the gripper's load then decides.
-        robot.grip = Grip.of(arm, item, descent.grasp)
-    if not holding:
-        robot.grip = None
-        yield from withdraw(robot)
-        raise SkillFailed(Code.MISSED, f"the fingers closed on nothing at the {item.name}")
-    robot.tracker.remove(item)
+    descent, _ = yield from take_hold(robot, arm, station, item)
     yield from rendezvous(robot, request)
     robot.begin("lift")
     yield from descent.slide(_LIFT, PLAY)

@@ -3,10 +3,11 @@
 from dataclasses import replace
 from statistics import median
 
-from piphen_ros.control.grasps import PLAY
+from piphen_ros.control.grasps import PLAY, Grip
 from piphen_ros.control.situation import Motion, Situation
 from piphen_ros.control.skills.handling import Descent, go_to_station, hover
 from piphen_ros.control.skills.steps import observe, rendezvous, wait_until, withdraw
+from piphen_ros.control.stations import Station
 from piphen_ros.robot.description import FINGER_OVERHANG
 from piphen_ros.scene.objects import SceneObject
 from piphen_ros.scene.signals import Command
@@ -17,7 +18,7 @@ TOUCHDOWN_SPEED = 0.028
 TOLERANCE = 0.025
 """The camera must find the object this close to where it was meant to go [m]."""
 _HOVER = 0.04
-_GENTLE_FROM, _PRESS = 0.009, 0.012
+GENTLE_FROM, _PRESS = 0.009, 0.012
 """The slow descent starts this far above the support, and gives up this far below it [m]."""
 _RELIEF = 0.3
 """Change in the shoulder's load that means contact: over a newton at the tool [N m]."""
@@ -42,11 +43,26 @@ def place(robot: Situation, request: SkillRequest) -> Motion[str]:
     item, support = _settle(robot, item)
     advice = yield from _check_stability(robot, item, support)
 
-    options = grip.releases(item.position, item.yaw, robot.pose.yaw)
-    descent = yield from hover(robot, grip.arm, station, options, "", (_HOVER, 0.0))
+    descent = yield from hold_over(robot, station, grip, item)
     yield from rendezvous(robot, request)
+    yield from set_down(descent, grip, item)
+
+    robot.begin("check")
+    error = yield from _inspect(robot, item)
+    return f"placed the {item.name} within {100 * error:.1f} cm{advice}"
+
+
+def hold_over(robot: Situation, station: Station, grip: Grip, item: SceneObject) -> Motion[Descent]:
+    """Step in, and bring what the hand holds above where it is to rest as `item`."""
+    options = grip.releases(item.position, item.yaw, robot.pose.yaw)
+    return hover(robot, grip.arm, station, options, "", (_HOVER, 0.0))
+
+
+def set_down(descent: Descent, grip: Grip, item: SceneObject) -> Motion[None]:
+    """Lower what the hand holds until it rests as `item`, let go, and step back."""
+    robot = descent.robot
     robot.begin("lower")
-    yield from descent.slide(_GENTLE_FROM, speed=0.1)
+    yield from descent.slide(GENTLE_FROM, speed=0.1)
     yield from _touch_down(robot, descent, fingertips=-grip.item.bottom - FINGER_OVERHANG)
     robot.begin("release")
     robot.grip = None
@@ -54,10 +70,6 @@ def place(robot: Situation, request: SkillRequest) -> Motion[str]:
     yield from [Command(joints={grip.arm.gripper: descent.grasp.parting})] * 6
     yield from descent.slide(item.top - descent.grasp.height + 0.022, PLAY / 2)
     yield from withdraw(robot)
-
-    robot.begin("check")
-    error = yield from _inspect(robot, item)
-    return f"placed the {item.name} within {100 * error:.1f} cm{advice}"
 
 
 def _settle(robot: Situation, item: SceneObject) -> tuple[SceneObject, SceneObject | None]:

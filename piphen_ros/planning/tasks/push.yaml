@@ -2,4 +2,4 @@
 version: 1
 name: push
 goals:
-  - {object: red block, at: [0.3, -0.19], skill: push}
+  - {object: red block, at: [0.3, -0.25], skill: push}
