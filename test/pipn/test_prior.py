@@ -192,3 +192,13 @@ def test_a_law_that_doubles_friction_halves_a_slide():
     law[0, 0], law[0, INPUTS] = 1e3, math.log(2)
     out = roll_out(bodies(state(0, 0, 0.03, (1, 0, 0)), friction=0.2), [], AHEAD, law=law)
     assert out.states[0, -1, 0] == pytest.approx(1 / (2 * 0.4 * G), abs=1e-3)
+
+
+def test_thin_rods_that_land_tumbling_gain_no_speed():
+    rng, count = np.random.default_rng(0), 400
+    states = np.zeros((count, 13))
+    states[:, 2], states[:, 3:7] = 0.3, Rotation.random(count, rng).as_quat()
+    states[:, 10:] = rng.normal(0, 3, (count, 3))
+    rods = Bodies(states, (0.004, 0.004, 0.07), rng.random(count) < 0.5, 0.02, 0.8, 0.4)
+    speeds = np.linalg.norm(roll_out(rods, [], AHEAD, apart=True).states[..., 7:10], axis=-1)
+    assert speeds.max() < math.sqrt(2 * G * 0.3)

@@ -59,6 +59,8 @@ SOLID = np.dtype(
 )
 Solid: TypeAlias = Any
 Solids: TypeAlias = Any
+_LONGEST_TURN = 0.7
+"""In one step [rad]."""
 
 
 @inner
@@ -95,7 +97,7 @@ def spin_from(solid: Solid, moment: Vec3) -> Vec3:
 
 @inner
 def drift(solid: Solid, seconds: float) -> None:
-    """Move it at constant velocity and spin."""
+    """Move it at constant velocity and spin. Its axes follow once `orient` is called."""
     store(solid.position, add(load(solid.position), load(solid.velocity), seconds))
     half = scale(load(solid.spin), seconds / 2)
     half = scale(half, 1 + dot(half, half) / 3)  # The series of the tangent.
@@ -104,11 +106,25 @@ def drift(solid: Solid, seconds: float) -> None:
     w = q[0] - dot(half, vector)
     vector = add(add(vector, half, q[0]), cross(half, vector), 1.0)
     unit = 1 / math.sqrt(w * w + dot(vector, vector))
-    w, (x, y, z) = w * unit, scale(vector, unit)
-    q[0], q[1], q[2], q[3] = w, x, y, z
+    q[0], q[1], q[2], q[3] = w * unit, vector[0] * unit, vector[1] * unit, vector[2] * unit
+
+
+@inner
+def orient(solid: Solid) -> None:
+    """Work out its axes from its quaternion."""
+    q = solid.quaternion
+    w, x, y, z = q[0], q[1], q[2], q[3]
     store(solid.x, (1 - 2 * (y * y + z * z), 2 * (x * y + w * z), 2 * (x * z - w * y)))
     store(solid.y, (2 * (x * y - w * z), 1 - 2 * (x * x + z * z), 2 * (y * z + w * x)))
     store(solid.z, (2 * (x * z + w * y), 2 * (y * z - w * x), 1 - 2 * (x * x + y * y)))
+
+
+@inner
+def restrain(solid: Solid, seconds: float) -> None:
+    """Slow a spin that steps of this length cannot follow, as a thin rod's is after a blow."""
+    spin = load(solid.spin)
+    if dot(spin, spin) * seconds**2 > _LONGEST_TURN**2:
+        store(solid.spin, scale(spin, _LONGEST_TURN / (length(spin) * seconds)))
 
 
 @inner

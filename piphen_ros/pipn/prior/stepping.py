@@ -23,7 +23,7 @@ from piphen_ros.pipn.prior.law import correct
 from piphen_ros.pipn.prior.pairs import neighbours
 from piphen_ros.pipn.prior.shapes import MAX_POINTS, closest, shape_of, touch
 from piphen_ros.pipn.prior.sliding import slide
-from piphen_ros.pipn.prior.solids import Solids, drift, fall, top_speed
+from piphen_ros.pipn.prior.solids import Solids, drift, fall, orient, restrain, top_speed
 from piphen_ros.pipn.prior.vectors import ZERO, add, dot, inner, length, load, scale, store
 from piphen_ros.scene.kernel import Indices, kernel
 from piphen_ros.scene.pose import Array
@@ -35,6 +35,8 @@ _MARGIN = 0.002
 """Solids are in contact when they are this close, plus what they can cover in a step [m]."""
 _EASE = 0.02
 """The speed at which an overlap is undone [m/s]."""
+_SLOP = 1e-4
+"""Smaller gaps and overlaps are left alone, since chasing them makes a stack sway [m]."""
 _LEASH, _LEASH_SECONDS = 0.03, 0.12
 
 
@@ -98,6 +100,7 @@ def _meet(scene: Scene, i: int, j: int, count: int, seconds: float) -> int:
     overlap = 0.0
     for k in range(found):
         overlap = max(overlap, -points[k, 3])
+    ease = min(0.1 * max(overlap - _SLOP, 0.0) / seconds, _EASE)
     for k in range(found):
         gap = points[k, 3] + overlap
         if gap < margin and count < len(scene.contacts):
@@ -108,7 +111,7 @@ def _meet(scene: Scene, i: int, j: int, count: int, seconds: float) -> int:
             slot = third + (4 * j + k) % (2 * third) if j < scene.movers else k % third
             contact.slot = i * SLOTS + slot
             prepare(contact, a, b, points[k], normal)
-            contact.target = min(0.1 * overlap / seconds, _EASE) - gap / seconds
+            contact.target = ease - max(gap - _SLOP, 0.0) / seconds
             other = b if j < scene.movers else a
             contact.friction = (a.friction + other.friction) / 2
             contact.restitution = (a.restitution + other.restitution) / 2
@@ -182,6 +185,9 @@ def _note_events(scene: Scene, contacts: Contacts) -> None:
 def _step(scene: Scene, pairs: Indices, step: int, seconds: float) -> None:
     """Stop each contact where it closes, move everything, and only then let it rebound."""
     solids = scene.solids
+    for i in range(scene.bodies):
+        if solids[i].woken != _ASLEEP:
+            orient(solids[i])
     contacts = scene.contacts[: _meet_surfaces(scene, _meet_movers(scene, pairs, seconds), seconds)]
     for i in range(scene.bodies):
         if solids[i].woken != _ASLEEP and not solids[i].supported:
@@ -189,9 +195,12 @@ def _step(scene: Scene, pairs: Indices, step: int, seconds: float) -> None:
     recall(contacts, solids, scene.memory, step)
     for rebounding in range(2):
         solve(contacts, solids)
+        for contact in contacts:
+            restrain(solids[contact.a], seconds)
+            restrain(solids[contact.b], seconds)
         if not rebounding:
             remember(contacts, scene.memory, step)
-            _drift_all(scene, seconds)
+            _drift_all(scene, seconds)  # The axes wait, to stay in keeping with the contacts.
             aim_rebounds(contacts, solids)
     _note_events(scene, contacts)
     for i in range(scene.bodies):
@@ -234,6 +243,7 @@ def run(
     solids, (states, impacts, partners, supported) = scene.solids, out
     for solid in solids:
         drift(solid, 0.0)
+        orient(solid)
     pairs, step = np.empty((0, 2), np.int32), 1
     for k in range(1, len(times)):
         interval = times[k] - times[k - 1]
