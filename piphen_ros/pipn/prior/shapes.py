@@ -107,7 +107,7 @@ def _outline(shape: Shape, direction: Vec3, points: Array) -> int:
     """Write the corners of the side that faces most nearly along `direction`, and count them."""
     x, y, z = into(shape.axes, direction)
     if shape.round:
-        axis, radius = scale(shape.axes[2], math.copysign(1.0, z)), shape.half[0]
+        axis, radius = scale(shape.axes[2], math.copysign(1.0, z + _BIAS)), shape.half[0]
         out, end = across(direction, axis, shape.axes[0]), add(shape.centre, axis, shape.half[2])
         store(points[0], add(end, out, radius))
         if z * z < 0.5:
