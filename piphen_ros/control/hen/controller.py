@@ -1,8 +1,7 @@
 """The default controller. The HEN acts on every step, once its imagined rollout has proved safe."""
 
 import math
-from collections.abc import Callable, Generator, Iterable, Iterator
-from functools import partial
+from collections.abc import Generator, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
@@ -17,7 +16,6 @@ from piphen_ros.control.hen.networks import KIND, SHIPPED, Networks
 from piphen_ros.control.limb import Limb
 from piphen_ros.control.routes import conflicts
 from piphen_ros.control.situation import HOLD, TEACHER, Motion, Situation
-from piphen_ros.control.teammate import Teammate
 from piphen_ros.control.trajopt import TrajoptController, follow
 from piphen_ros.robot.arm import Arm
 from piphen_ros.scene.pose import Array, Pose2, Twist2
@@ -25,8 +23,8 @@ from piphen_ros.scene.signals import CONTROL_PERIOD, Command
 from piphen_ros.scene.weights import Weights
 
 T = TypeVar("T")
-_LOOK_AGAIN = 25
-"""A journey is imagined afresh after this many control steps."""
+_LOOK_AGAIN = 5
+"""A journey is imagined afresh once it has taken in this many of the teammates' graphs."""
 _BENEFIT_OF_DOUBT = 3
 """The teacher takes a drive when it has found a way, and the HEN none, this often in a row.
 
@@ -105,46 +103,45 @@ class HenController:
         return False
 
     def _attempt(self, robot: Situation, goal: Pose2) -> Motion[Leg]:
-        route = yield from _holding(self._foresee(robot, goal, robot.teammates.values))
-        if route is None:
+        journey = Journey(robot, goal, self._networks.vector(robot), self._wariness)
+        route = yield from _holding(self._foresee(robot, journey))
+        if route is None or conflicts(robot, robot.teammates.values(), route):
             self._wariness = (self._wariness + 1) % _BENEFIT_OF_DOUBT
             return (yield from self._consult(robot, goal))
-        self._doubts = 0
+        self._doubts, twist = 0, Twist2()
         announce(robot, route, robot.now)
-        twist = Twist2()
-        for step, _ in enumerate(self._keep_watch(robot, goal)):
-            if step % 5 == 0:
-                journey = self._journey(robot, goal)
+        yield HOLD
+        for _ in self._keep_watch(robot, journey):
             following = journey.step(self._networks, robot.pivot, twist, robot.now, CONTROL_PERIOD)
             if following is None:
                 return Leg.ARRIVED
             yield Command(twist := following)
         return Leg.INTERRUPTED
 
-    def _journey(self, robot: Situation, goal: Pose2) -> Journey:
-        return Journey(robot, goal, self._networks.vector(robot), self._wariness)
+    def _keep_watch(self, robot: Situation, journey: Journey) -> Iterator[None]:
+        """Yield once a control step, for as long as the robot gets on and its way stays clear.
 
-    def _keep_watch(self, robot: Situation, goal: Pose2) -> Iterator[None]:
-        """Yield once a control step, for as long as the robot gets on and its way stays clear."""
+        It does not dodge a teammate that has to give way, or the two would dodge each other.
+        """
         while True:
             before = robot.pivot
-            yield from [None] * _LOOK_AGAIN
+            for _ in range(_LOOK_AGAIN):
+                yield from [None] * 5
+                journey.heed(right_of_way(robot), robot.now, self._networks.vector(robot))
             began = robot.now
-            route = yield from self._foresee(robot, goal, partial(right_of_way, robot))
-            if route is None or math.dist(before, robot.pivot) < 0.002:
+            route = yield from self._foresee(robot, journey)
+            stuck = math.dist(before, robot.pivot) < 0.002
+            if route is None or stuck or conflicts(robot, right_of_way(robot), route):
                 return
             announce(robot, route, began)
 
-    def _foresee(
-        self, robot: Situation, goal: Pose2, mates: Callable[[], Iterable[Teammate]]
-    ) -> Generator[None, None, Array | None]:
-        """The route that the policy would take, if it arrives and keeps clear of `mates`."""
-        journey = self._journey(robot, goal)
+    def _foresee(self, robot: Situation, journey: Journey) -> Generator[None, None, Array | None]:
+        """The route that the policy would take, if it arrives and scrapes nothing."""
         poses = yield from _spread(journey.imagine(self._networks, robot.pivot), 4)
         yield
         route = journey.route(poses)
         yield
-        return None if route is None or conflicts(robot, mates(), route) else route
+        return route
 
     def _consult(self, robot: Situation, goal: Pose2) -> Motion[Leg]:
         """Mostly a teammate shuts the way for both, and the HEN sets off once it has moved on."""

@@ -1,7 +1,7 @@
 """One drive of the base under the HEN, a step at a time. Poses are of the pivot, in the map."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from piphen_ros.control.hen.networks import BASE, SPEEDS, Networks, state_of
 from piphen_ros.control.routes import scrapes, turn_in_view
 from piphen_ros.control.situation import Situation
 from piphen_ros.control.stations import WALL_MARGIN
+from piphen_ros.control.teammate import Teammate
 from piphen_ros.control.timing import resample
 from piphen_ros.scene.pose import Array, Pose2, Twist2
 from piphen_ros.scene.signals import CONTROL_PERIOD
@@ -32,7 +33,7 @@ _MAX_SECONDS = 280.0
 
 
 class Journey:
-    """A goal for the base, among the surfaces and the teammates' courses as they are known now.
+    """A goal for the base, among the surfaces and the teammates' courses.
 
     Args:
         robot: As it is now.
@@ -43,22 +44,28 @@ class Journey:
 
     def __init__(self, robot: Situation, goal: Pose2, vector: Array, wariness: int = 0) -> None:
         self.goal, self._target, self._vector = goal, np.array(goal[:2]), vector
-        self._room, self._base, self._start = robot.room, robot.model.base, robot.now
+        self._room, self._base = robot.room, robot.model.base
         self._speed, self._budget = robot.limits.base_speed, Budget.of(robot.limits).eased()
         self._landmark = robot.room.nearest_surface(*goal[:2]).footprint
         arm = robot.grip.arm if robot.grip else next(iter(robot.model.arms.values()))
         self._angles = arm.angles(robot.targets)
         self._payload = robot.grip.item.mass if robot.grip else 0.0
 
-        from_walls, from_robots = self._base.radius + _MARGINS + wariness * _WARY
+        from_walls, self._from_robots = self._base.radius + _MARGINS + wariness * _WARY
         outlines = [robot.room.floor, *(surface.footprint for surface in robot.room.surfaces)]
         self._walls = np.array(outlines, float)
         self._walls[0, 5] -= from_walls
         self._walls[1:, 5] += from_walls
-        mates = robot.teammates.values()
-        courses = [mate.forecast(robot.now, _COURSE) for mate in mates]
+        self._mates: dict[str, tuple[Teammate, float]] = {}
+        self.heed(robot.teammates.values(), robot.now, vector)
+
+    def heed(self, teammates: Iterable[Teammate], now: float, vector: Array) -> None:
+        """Take in news of some teammates. The others are expected to do as they last said."""
+        self._mates |= {mate.state.name: (mate, now) for mate in teammates}
+        known, self._start, self._vector = self._mates.values(), now, vector
+        courses = [mate.forecast(then, now - then + _COURSE) for mate, then in known]
         self._courses = np.array(courses).reshape(-1, len(_COURSE), 2)
-        self._reaches = np.array([mate.model.base.radius for mate in mates]) + from_robots
+        self._reaches = np.array([mate.model.base.radius for mate, _ in known]) + self._from_robots
 
     def inputs(self, pose: Pose2, twist: Twist2, time: float, turn: float) -> tuple[Array, ...]:
         """The policy's inputs at a time on the robot's clock, with `turn` [rad] still to make."""
@@ -119,9 +126,9 @@ class Journey:
         """The poses that the policy would go through, FORESIGHT apart, for a limited time."""
         crawl, twist = min(self._speed, SPEEDS[5]) / 2, Twist2()
         seconds = min((math.dist(pose[:2], self.goal[:2]) + 2) / crawl, _MAX_SECONDS)
-        for step in range(round(seconds / FORESIGHT)):
+        for time in (self._start + np.arange(0, seconds, FORESIGHT)).tolist():
             yield pose
-            following = self.step(networks, pose, twist, self._start + step * FORESIGHT, FORESIGHT)
+            following = self.step(networks, pose, twist, time, FORESIGHT)
             if following is None:
                 return
             pose, twist = pose @ following.step(FORESIGHT), following
