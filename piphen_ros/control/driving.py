@@ -33,7 +33,7 @@ def persevere(
     robot: Situation,
     goal: Pose2,
     attempt: Callable[[Situation, Pose2], Motion[Leg]],
-    routes: RoutePlanner,
+    routes: Callable[[Situation], RoutePlanner],
 ) -> Motion[None]:
     """Try for a goal until the robot is there, waiting or making room while the way is shut."""
     stuck_since, checkpoint, detours = robot.now, robot.pivot, 0
@@ -49,7 +49,7 @@ def persevere(
             continue
         robot.course = robot.course[:0]
         if _breaks_deadlock(robot, robot.now - stuck_since) and detours < 3:
-            leg = yield from attempt(robot, routes.lay_by(robot))
+            leg = yield from attempt(robot, routes(robot).lay_by(robot))
         if leg is Leg.NO_WAY:
             yield from [HOLD] * 10
         else:

@@ -19,8 +19,8 @@ from piphen_ros.scene.skills import Code, SkillFailed
 EFFORT = np.array([1, 1, 1, 1, 0.5, 8.0])
 """Scales a configuration so that a unit of each coordinate costs alike."""
 _KNOTS = 14
-_LAG = 0.04
-"""The plan pauses while the base is further than this behind it [m]."""
+_LAG, _ARM_LAG = 0.04, 0.08
+"""A plan pauses while the base [m], or the servos' targets [rad], are this far behind it."""
 
 
 class TrajoptController:
@@ -37,9 +37,7 @@ class TrajoptController:
 
     def drive(self, robot: Situation, goal: Pose2) -> Motion[None]:
         """Bring base_link to a pose in the map, replanning when a teammate gets in the way."""
-        yield from persevere(
-            robot, goal @ robot.model.base.pivot, self._attempt, self.routes(robot)
-        )
+        yield from persevere(robot, goal @ robot.model.base.pivot, self._attempt, self.routes)
 
     def reach(self, robot: Situation, arm: Arm, joints: Array, advance: float) -> Motion[None]:
         """Bring an arm to `joints` around obstacles, while the base rolls `advance` [m] ahead."""
@@ -55,9 +53,9 @@ class TrajoptController:
             before, after = samples[step - 1 : step + 1, 5].tolist()
             lag = abs(before - limb.pivot.x) if advance else 0.0
             yield limb.command(samples[step, :5], (before, after) if advance else None)
-            step += lag < _LAG
+            step += lag < _LAG and np.abs(limb.joints - samples[step, :5]).max() < _ARM_LAG
             if robot.now > deadline:
-                raise SkillFailed(Code.BLOCKED, "the base is held up")
+                raise SkillFailed(Code.BLOCKED, "the arm or the base is held up")
 
     def slide(self, robot: Situation, arm: Arm, joints: Array, speed: float) -> Motion[None]:
         """Move the tool a short way, straight in joint space."""

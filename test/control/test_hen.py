@@ -15,7 +15,7 @@ from piphen_ros.scene.errors import PiphenError
 from piphen_ros.scene.forecast import VECTOR_SIZE, Outlook
 from piphen_ros.scene.pose import Pose2, Twist2
 from piphen_ros.scene.signals import CONTROL_PERIOD
-from piphen_ros.scene.skills import SkillRequest
+from piphen_ros.scene.skills import Code, SkillRequest
 from piphen_ros.scene.weights import Weights
 
 WEIGHTS = Weights.load(SHIPPED, KIND)
@@ -81,6 +81,20 @@ def test_a_slide_is_straight_and_keeps_to_its_speed(controller, speed):
     assert np.abs(tips[:, :2] - (0.28, -0.15)).max() < 0.004
     assert tips[-1, 2] == pytest.approx(0.78, abs=1e-3)
     assert not robot.interventions[TEACHER]
+
+
+@pytest.mark.parametrize("controller", CONTROLLERS)
+def test_a_reach_by_a_jammed_arm_fails_as_blocked(controller):
+    rig, robot, arm = at_table(controller)
+    cerebellum, jammed = rig.robots["robot1"], rig.joints["robot1"]
+    reach = robot.controller.reach(robot, arm, arm.solve((0.28, -0.15, 0.83), 0), 0)
+    cerebellum.runner.skills["test"] = lambda *_: reach
+    outcome = cerebellum.run(SkillRequest("test"))
+    while not outcome.done():
+        rig.joints["robot1"] = rig.joints["robot1"] | {name: jammed[name] for name in arm.names}
+        rig.step()
+    assert outcome.result().code is Code.BLOCKED
+    assert np.abs(arm.angles(robot.targets) - arm.angles(jammed)).max() < 0.5
 
 
 def test_the_hen_drives_round_the_table_and_a_teammate_unaided():

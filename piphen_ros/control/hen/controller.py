@@ -53,15 +53,13 @@ class HenController:
         """Bring base_link to a pose in the map, around surfaces and teammates."""
         self._doubts = self._wariness = 0
         goal @= robot.model.base.pivot
-        yield from persevere(robot, goal, self._attempt, self._teacher.routes(robot))
+        yield from persevere(robot, goal, self._attempt, self._teacher.routes)
 
     def reach(self, robot: Situation, arm: Arm, joints: Array, advance: float) -> Motion[None]:
         """Bring an arm to `joints` around obstacles, while the base rolls `advance` [m] ahead."""
         limb = Limb(robot, arm)
-        start = np.append(limb.joints, 0.0)
-        gesture = Gesture.reach(
-            robot, limb, np.append(joints, advance), self._networks.vector(robot)
-        )
+        start, goal = np.append(limb.joints, 0.0), np.append(joints, advance)
+        gesture = Gesture.reach(robot, limb, goal, self._networks.vector(robot))
         yield HOLD
         path = yield from _holding(_spread(gesture.imagine(self._networks, start), 2))
         yield HOLD
@@ -70,7 +68,8 @@ class HenController:
             if (yield from self._perform(limb, gesture, start)):
                 return
         robot.interventions[TEACHER] += 1
-        yield from self._teacher.reach(robot, arm, joints, advance and advance - limb.pivot.x)
+        rest = advance - limb.pivot.x if advance else 0.0
+        yield from self._teacher.reach(robot, arm, joints, rest)
 
     def slide(self, robot: Situation, arm: Arm, joints: Array, speed: float) -> Motion[None]:
         """Move the tool a short way, into or out of contact, at no more than `speed` [m/s]."""
