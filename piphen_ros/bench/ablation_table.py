@@ -21,7 +21,7 @@ _FIGURES: dict[str, Callable[[Trial], float | None]] = {
     "grasps": lambda run: run.grasps,
     _LOAD: lambda run: run.graph_kb_s,
     "teacher_pct": lambda run: 100 * run.tally.teacher_skills / max(run.tally.skills, 1),
-    "guard_pct": lambda run: 100 * sum(run.tally.guard.values()) / max(run.tally.steps, 1),
+    "guard_pct": lambda run: 100 * run.tally.guard_share,
 }
 _COLUMNS = (*_FIGURES, _FORECAST)
 

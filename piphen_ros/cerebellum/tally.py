@@ -24,6 +24,11 @@ class Tally(BaseModel, frozen=True):
     guard: dict[str, int] = {}
     interventions: dict[str, int] = {}
 
+    @property
+    def guard_share(self) -> float:
+        """The share of steps that the guard changed. One that two rules changed counts twice."""
+        return sum(self.guard.values()) / max(self.steps, 1)
+
     @classmethod
     def total(cls, tallies: Iterable["Tally"]) -> Self:
         """The sum over robots or runs."""

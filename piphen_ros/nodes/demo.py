@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -12,6 +13,7 @@ from std_srvs.srv import Trigger
 
 from piphen import msg
 from piphen_ros.brain.mission import Progress
+from piphen_ros.cerebellum.cerebellum import Cerebellum
 from piphen_ros.cerebellum.tally import Tally
 from piphen_ros.fleet import topics
 from piphen_ros.fleet.config import Fleet
@@ -71,6 +73,8 @@ def run_over_ros(
     if fleet.backend == "external":
         raise PiphenError("backend: only a simulated fleet can be scored; write `backend: mujoco`")
     prepare_machine(fleet.naming)
+    for name in fleet.robots:  # This compiles the plugins' kernels once, not in every process.
+        Cerebellum(fleet, name, lambda *_: Future())
     files = {"video": video, "picture": picture}
     options = {name: str(path.absolute()) for name, path in files.items() if path}
     with TemporaryDirectory(prefix="piphen-") as temporary:
