@@ -113,6 +113,13 @@ def test_a_track_with_too_few_rows_is_named(model, unseen):
         model.predict(unseen, 55)
 
 
+def test_a_box_in_the_ground_is_named(model, unseen):
+    states = unseen.states.copy()
+    states[unseen.offsets[2] : unseen.offsets[3], 2] -= 0.74
+    with pytest.raises(BadFile, match="track 2, row 9: the box is in the ground"):
+        model.predict(replace(unseen, states=states), 10)
+
+
 def test_an_input_is_never_overwritten(path):
     data = path.with_name("in.npz")
     for words in (("predict", data, "--model", path), ("train", "pipn", "--data", data)):

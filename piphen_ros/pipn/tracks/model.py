@@ -7,7 +7,6 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import ValidationError
 
 from piphen_ros.pipn.maths import Stream
 from piphen_ros.pipn.prior.law import INPUTS, OUTPUTS
@@ -48,7 +47,7 @@ class TrackModel:
         """Read a model from `piphen train pipn --data`, or raise BadFile."""
         try:
             return cls(Weights.load(path, KIND))
-        except (KeyError, TypeError, ValueError, ValidationError) as error:
+        except (KeyError, TypeError, ValueError) as error:
             raise BadFile(f"{path}: parts of the model are missing; train it again") from error
 
     def predict(self, tracks: Tracks, observe: int) -> tuple[Tracks, Array]:
@@ -70,6 +69,9 @@ class TrackModel:
         states, radii = np.empty_like(tracks.states), np.zeros(len(tracks.states))
         for chosen in self._batches(lengths):
             seen, rows = tracks.poses(chosen, observe), lengths[chosen].max()
+            if (sunk := seen[:, -1, 2] < self.prior.half.min() / 2).any():
+                fault = f"track {chosen[sunk][0]}, row {observe - 1}: the box is in the ground"
+                raise BadFile(f"{tracks.origin}: {fault}; give its middle in metres above z = 0")
             poses, reach = self._continue(seen, rows + 1, tracks.dt)
             for i, whole, radius in zip(chosen, as_states(poses, tracks.dt), reach, strict=True):
                 first, last = tracks.offsets[i], tracks.offsets[i + 1]
