@@ -13,7 +13,7 @@ from piphen_ros.scene.signals import CONTROL_PERIOD, JointReading, Odometry
 from piphen_ros.scene.skills import SkillRequest
 
 SIZES = {"plate": (0.17, 0.17, 0.03), "cup": (0.07, 0.07, 0.07), "cutlery": (0.15, 0.022, 0.012)}
-SIZES |= {"tray": (0.44, 0.15, 0.02), "unknown": (0.1, 0.08, 0.05)}
+SIZES |= {"tray": (0.44, 0.15, 0.02), "unknown": (0.1, 0.08, 0.05), "block": (0.15, 0.04, 0.03)}
 CAVITIES = {"plate": 0.021, "cup": 0.064, "tray": 0.011}
 
 
@@ -22,7 +22,8 @@ def thing(name, x, y, yaw=0.0, on=0.74, **fields):
     color, label = name.split()
     fields = {"id": name.replace(" ", "_"), "position_sigma": 0.003} | fields
     is_round, cavity = label in {"plate", "cup"}, CAVITIES.get(label, 0.0)
-    item = SceneObject(label, color, (0, 0, 0), SIZES[label], 0, is_round, cavity, **fields)
+    size = fields.pop("size", SIZES[label])
+    item = SceneObject(label, color, (0, 0, 0), size, 0, is_round, cavity, **fields)
     return item.resting_at(x, y, on, yaw)
 
 

@@ -18,8 +18,19 @@ _SQUARES_UP = (-0.52, 0.66)
 """Skewed within these bounds, a block comes round to face the fingers, which differ [rad]."""
 
 
+_CREEP, _USUAL_TURN = 0.028, 0.48
+"""Face on, a block creeps outwards along the fingers [m/rad]; `drift` is for this turn [rad]."""
+
+
 class _Ride(NamedTuple):
-    """The block ends up `drift` further out and `inside` beyond the tool [m]; see also `Seat`."""
+    """One way of riding.
+
+    Attributes:
+        drift: How far outwards the block moves before it parts [m].
+        inside: From the tool out to the block's centre by then [m].
+        finger: From the tool forwards to where the fingers bear [m].
+        veer: As in `Seat`.
+    """
 
     drift: float
     inside: float
@@ -45,23 +56,24 @@ class Seat(NamedTuple):
     veer: float
 
 
-def seat(item: SceneObject, pivot: complex, sense: float) -> Seat:
+def seat(item: SceneObject, pivot: complex, sense: float, turn: float = _USUAL_TURN) -> Seat:
     """Where to put the fingers, to swing a block about `pivot` to the left (1) or right (-1).
 
     They square up a block that is fairly square already. Otherwise they take its nearest corner
-    between them, at the place where both touch at once.
+    between them, at the place where both touch at once. `turn` is the whole swing's [rad].
     """
     center = complex(*item.position[:2])
     outward = (center - pivot) / abs(center - pivot)
-    turn = item.yaw - cmath.phase(outward)
-    quarter = round(turn / (math.pi / 2))
-    skew = sense * (turn - quarter * math.pi / 2)  # Positive if its inner rear corner trails.
+    yaw = item.yaw - cmath.phase(outward)
+    quarter = round(yaw / (math.pi / 2))
+    skew = sense * (yaw - quarter * math.pi / 2)  # Positive if its inner rear corner trails.
     wide, deep = item.size[quarter % 2] / 2, item.size[1 - quarter % 2] / 2
     cos, sin = math.cos(skew), math.sin(skew)
     if _SQUARES_UP[0] < skew < _SQUARES_UP[1]:
-        ride = _ON_FACE  # The middle of its rear face stays put while it comes round.
-        center += complex(deep * sin + ride.drift, sense * deep * (1 - cos)) * outward
-        tool = complex(0.0, -deep)
+        ride, creep = _ON_FACE, _CREEP * (turn - _USUAL_TURN)
+        # The middle of its rear face stays put while it comes round.
+        center += complex(deep * sin + ride.drift + creep, sense * deep * (1 - cos)) * outward
+        tool = complex(-creep, -deep)
     else:
         ride = _ON_CORNER
         aside = wide * cos - deep * abs(sin) - _GAP / 2 * math.cos(2 * skew)

@@ -55,7 +55,8 @@ class Swing:
     def about(cls, pivot: complex, item: SceneObject, target: complex) -> Self:
         """The swing about a given point that sends a block to a target."""
         sense = math.copysign(1, cmath.phase((target - pivot) / (point(item.position) - pivot)))
-        return cls(pivot, target, sense, seat(item, pivot, sense))
+        rough = cls(pivot, target, sense, seat(item, pivot, sense))
+        return cls(pivot, target, sense, seat(item, pivot, sense, rough.turn(rough.slide)))
 
     @property
     def radius(self) -> float:

@@ -15,7 +15,7 @@ FRICTIONS = (0.15, 0.4)
 
 def _push(table: Surface, rng: np.random.Generator) -> list[Prop]:
     """A squat block near the first long edge, over half a metre from the shipped task's target."""
-    along, inset, yaw = rng.uniform((-0.3, 0.07, 0.3), (-0.26, 0.09, 0.9))
+    along, inset, yaw = rng.uniform((-0.28, 0.07, 0.3), (-0.24, 0.09, 0.9))
     side, height = rng.uniform((0.068, 0.048), (0.078, 0.052))
     place = Pose2(along, inset - table.footprint.half_y, yaw)
     return [_block("red", table, place, vec3((side, side, height)), rng.uniform(*FRICTIONS))]

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -20,8 +21,8 @@ from piphen_ros.simulation.report import Push, Report, Stack
 TOLERANCE = 0.03
 UPRIGHT = math.cos(math.radians(10))
 _FURNITURE = -1
-_AT_REST = 0.05
-"""A block's speed [m/s] and spin [rad/s] must be below this."""
+_AT_REST = 0.002
+"""A block must have moved less than this in the last half second [m]."""
 
 
 class _Verdict(NamedTuple):
@@ -71,6 +72,7 @@ class Referee:
         self._collisions = self._bumps = 0
         self._touchdowns: list[float] = []
         self._touches: dict[int, Touches] = {}
+        self._trail = deque([self._data.xpos[self._roots]], maxlen=6)
 
     def watch(self) -> None:
         """Note contacts, touch-downs and who is working, after one step of the physics."""
@@ -94,6 +96,7 @@ class Referee:
             self._watch_cup(cup)
         self._steps += 1
         if self._steps % 20 == 0:
+            self._trail.append(data.xpos[self._roots])
             moving = np.unique(self._limb_owner[np.abs(data.qvel[self._limbs]) > 0.02])
             self._working[moving] += 20 * data.model.opt.timestep
 
@@ -192,11 +195,10 @@ class Referee:
             return "not released"
         if item.top < self._fleet.room.nearest_surface(*item.position[:2]).height:
             return "on the floor"
-        body = self._data.body(item.id)
-        if body.xmat[8] <= UPRIGHT:
+        if self._data.body(item.id).xmat[8] <= UPRIGHT:
             return "not upright"
-        moving = item.label == "block" and np.linalg.norm(body.cvel) > _AT_REST
-        return "still moving" if moving else ""
+        moved = math.dist(self._trail[0][self._robots + index], item.position)
+        return "still moving" if item.label == "block" and moved > _AT_REST else ""
 
 
 def _error(goal: Goal, item: SceneObject, objects: Sequence[SceneObject]) -> float:

@@ -21,6 +21,7 @@ robots:
     start: {at: [0, -1], yaw_deg: 90}
 """
 TASK = "version: 1\nname: café\ngoals:\n  - {object: red cup, at: [0.1, -0.2]}\n"
+PROP = "simulation: {objects: [{color: red, at: [0, 0], class: %s}]}"
 
 
 @pytest.mark.parametrize(
@@ -46,6 +47,12 @@ TASK = "version: 1\nname: café\ngoals:\n  - {object: red cup, at: [0.1, -0.2]}\
         (Task, ", at: [0.1, -0.2]", "", "goals[0]: give either `at: [x, y]` or `onto"),
         (Task, "]}", "], count: all}", "only one object fits `at` a point"),
         (Task, "]}", "], count: many}", "goals[0].count: write a number from 1 to 50, or all"),
+        (Task, "]}", "], skill: shove}", "goals[0].skill: Input should be 'place', 'push' or"),
+        (Task, "]}", "], skill: stack}", "goals[0]: `skill: stack` lays one object on another"),
+        (Task, "]}", "], skill: push, yaw_deg: 0}", "`skill: push` sends an object to a point"),
+        (Fleet, "90}", f"90}}\n{PROP % 'cup, size: [0.1, 0.1, 0.1]'}", "only a block has a `size`"),
+        (Fleet, "90}", f"90}}\n{PROP % 'block, size: [0.1, 0.1]'}", "size: write length, width"),
+        (Fleet, "90}", f"90}}\n{PROP % 'block, friction: 0'}", "objects[0].friction: Input should"),
         (Task, "0.1, -0.2", "0,1, -0,2", "goals[0].at: write two numbers"),
     ],
 )

@@ -78,6 +78,21 @@ def test_a_stack_is_measured_to_millimetres_without_knowing_the_cameras_pose():
     assert {(can.id, "on", box.id), (box.id, "on", "surface")} <= set(graph.relations)
 
 
+def test_only_a_cuboid_of_one_colour_is_a_block_and_a_small_one_is_no_cylinder():
+    solid = '<geom type="{}" size="{}" pos="{} .025" euler="0 0 40" rgba="{} 1"/>'
+    scene = [
+        solid.format("box", ".035 .035 .025", ".55 -.2", ".8 .2 .2"),
+        solid.format("cylinder", ".04 .025", ".55 0", ".8 .2 .2"),
+        solid.format("box", ".035 .035 .025", ".55 .2", ".8 .2 .2"),
+        solid.format("box", ".01 .02 .0251", ".55 .2", ".9 .9 .2"),
+    ]
+    objects = perceive(GeometricDetector(), photograph("".join(scene))).objects
+    cube, can, printed = sorted(objects, key=lambda item: item.position[1])
+    assert [cube.label, can.label, printed.label] == ["block", "unknown", "unknown"]
+    assert [cube.round, can.round, printed.round] == [False, True, False]
+    assert cube.size == pytest.approx((0.07, 0.07, 0.05), abs=0.004)
+
+
 def test_a_leaning_book_gets_its_full_orientation():
     book = '<geom type="box" size=".1 .012 .08" pos=".55 0 .075" euler="30 0 0" rgba=".2 .6 .3 1"/>'
     (item,) = perceive(GeometricDetector(), photograph(book)).objects

@@ -107,6 +107,24 @@ def test_cutlery_is_taken_off_a_plate_before_the_plate_moves():
     assert (first.item, second.item, second.after) == (fork, plate, (first,))
 
 
+def test_a_block_too_wide_to_grasp_is_pushed_if_a_swing_can_get_it_there():
+    block = thing("red block", -0.25, -0.27, size=(0.07, 0.07, 0.05))
+    (move,) = plan("push", block).moves
+    assert (move.skill, move.target.position[:2]) == ("push", (0.3, -0.25))
+    assert TEAM.stands("robot1", move)
+    (move,) = plan("push", thing("red block", -0.25, 0, size=block.size)).moves
+    assert TEAM.stands("robot1", move) is None
+
+
+def test_a_stack_hangs_over_the_free_end_and_a_timid_one_is_laid_again():
+    base, cup = thing("blue block", 0, -0.25, size=(0.16, 0.07, 0.04)), thing("red cup", 0.15, -0.25)
+    (move,) = plan("stack", thing("red block", 0.4, -0.25), base, cup).moves
+    assert move.skill == "stack"
+    assert move.target.position == pytest.approx((-0.08 + 0.0075, -0.25, 0.795))
+    assert not plan("stack", move.target, base).moves
+    assert plan("stack", thing("red block", -0.06, -0.25, on=base.top), base).moves
+
+
 def test_the_planner_takes_other_domains_and_any_text_as_a_name():
     domain = pddl.Domain(
         "walk",

@@ -18,10 +18,12 @@ from piphen_ros.scene.objects import SceneObject
 from piphen_ros.scene.pose import Pose2
 from piphen_ros.scene.skills import Code, SkillFailed, SkillRequest
 
-SLIPPERIEST = 0.12
+_SLIPPERIEST = 0.12
 """The probe is as gentle as a block with this friction calls for."""
 _ROUGHEST, _ASTRAY = 0.7, 0.06
 """A probe that shows more friction, or that ends further aside [m], has met with something."""
+_SWIFTEST = 3.3
+"""Whatever the guard allows, the servo gets no faster within a flick [rad/s]."""
 _OFF_STATION = 0.03
 _BRINK = 0.06
 """A target lies at least this far inside the surface's edge [m]."""
@@ -41,7 +43,7 @@ def push(robot: Situation, request: SkillRequest, friction: float | None = None)
     robot.intent = replace(robot.intent, target=item.name)
 
     launch, item = yield from _send(
-        robot, arm, item, probe_aim(robot.room, item, target), SLIPPERIEST
+        robot, arm, item, probe_aim(robot.room, item, target), _SLIPPERIEST
     )
     if item.distance(request.position) > TOLERANCE / 2:
         friction = friction or (yield from _infer(whatif, item, launch))
@@ -117,7 +119,8 @@ def _station(
 ) -> Station:
     """Where to stand, so that the block slides as far as the pan servo's speed allows."""
     line = Pose2(*item.position[:2], cmath.phase(target - point(item.position)))
-    longest = WhatIf(robot).slide(item, line, robot.limits.joint_speed * RADIUS, friction)
+    top = min(robot.limits.joint_speed, _SWIFTEST) * RADIUS
+    longest = WhatIf(robot).slide(item, line, top, friction)
     station = swing_station(robot.room, robot.model.base, arm, item, target, longest)
     if station is None:
         raise SkillFailed(
