@@ -14,7 +14,8 @@ _COVERED = 0.1
 _ON_FACE = 0.8
 """A point lies on a face if it is within this share of the position's sigma."""
 _SAME_CHROMA = 0.08
-_NEARLY_ALL = 0.95
+_PLAIN, _NEARLY_ALL = 0.88, 0.95
+"""The shares that must agree in colour, which bleeds along the outline, and in shape."""
 
 
 def is_block(
@@ -34,7 +35,7 @@ def is_block(
         return False
     pixels = colors[tuple(instance.cells[:: len(instance.cells) // 100 + 1].T)] + 1.0
     chroma = pixels / pixels.sum(1, keepdims=True)  # Shading leaves it unchanged.
-    if np.mean(np.abs(chroma - chroma.mean(0)).sum(1) < _SAME_CHROMA) < _NEARLY_ALL:
+    if np.mean(np.abs(chroma - np.median(chroma, 0)).sum(1) < _SAME_CHROMA) < _PLAIN:
         return False
     points = item.footprint.pose.inverse().apply(fitting.thinned(instance.points, camera))
     beyond = np.abs(points - (0, 0, item.position[2])) - np.divide(item.size, 2)

@@ -84,7 +84,7 @@ def test_only_a_cuboid_of_one_colour_is_a_block_and_a_small_one_is_no_cylinder()
         solid.format("box", ".035 .035 .025", ".55 -.2", ".8 .2 .2"),
         solid.format("cylinder", ".04 .025", ".55 0", ".8 .2 .2"),
         solid.format("box", ".035 .035 .025", ".55 .2", ".8 .2 .2"),
-        solid.format("box", ".01 .02 .0251", ".55 .2", ".9 .9 .2"),
+        solid.format("box", ".02 .025 .0251", ".55 .2", ".9 .9 .2"),
     ]
     objects = perceive(GeometricDetector(), photograph("".join(scene))).objects
     cube, can, printed = sorted(objects, key=lambda item: item.position[1])

@@ -117,7 +117,10 @@ def test_a_block_too_wide_to_grasp_is_pushed_if_a_swing_can_get_it_there():
 
 
 def test_a_stack_hangs_over_the_free_end_and_a_timid_one_is_laid_again():
-    base, cup = thing("blue block", 0, -0.25, size=(0.16, 0.07, 0.04)), thing("red cup", 0.15, -0.25)
+    base, cup = (
+        thing("blue block", 0, -0.25, size=(0.16, 0.07, 0.04)),
+        thing("red cup", 0.15, -0.25),
+    )
     (move,) = plan("stack", thing("red block", 0.4, -0.25), base, cup).moves
     assert move.skill == "stack"
     assert move.target.position == pytest.approx((-0.08 + 0.0075, -0.25, 0.795))
