@@ -8,10 +8,13 @@ from piphen_ros.scene.forecast import Outlook
 from piphen_ros.scene.matching import alike, assign, same_place, same_size
 from piphen_ros.scene.objects import PARTLY_SEEN, SceneObject
 
-_MAX_SLACK = 0.3
+_MAX_SLACK = 0.6
 """An object that turns up further than this from its forecast counts as a new one [m]."""
 _TOP_SPEED = 1.5
 """The fastest that an object is followed from rest [m/s]."""
+_LONGEST_SLIDE = 2.0
+"""For this long, a stray may be anywhere that its speed allows [s]. A frame or two say little
+about friction, so a slippery object can go many sigmas further than is forecast."""
 
 
 class Strays:
@@ -94,18 +97,20 @@ class Strays:
         """
 
         def cost(seen: SceneObject, track: SceneObject) -> float:
-            found = self._within_forecast(seen, track) or _bolted(seen, track, stamp, has_left)
+            found = self._within_reach(seen, track, stamp) or _bolted(seen, track, stamp, has_left)
             return seen.distance(track.position) if found else math.inf
 
         numbers, whole = list(detections), [track for track in tracks if track.whole]
         costs = [[cost(seen, track) for track in whole] for seen in detections.values()]
         return {numbers[row]: whole[column] for row, column in assign(costs).items()}
 
-    def _within_forecast(self, seen: SceneObject, track: SceneObject) -> bool:
+    def _within_reach(self, seen: SceneObject, track: SceneObject, stamp: float) -> bool:
         if track.id not in self._sigmas:
             return False
         part = seen.confidence < 1 and max(seen.size) < max(track.size)
-        slack = min(3 * self._sigmas[track.id], _MAX_SLACK)
+        hidden = stamp - track.last_seen
+        dash = _TOP_SPEED * hidden if hidden < _LONGEST_SLIDE else 0.0
+        slack = min(max(3 * self._sigmas[track.id], dash), _MAX_SLACK)
         return (part or same_size(seen, track)) and same_place(seen, track, slack)
 
 
