@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import BaseModel
 from threadpoolctl import threadpool_limits
 
+from piphen_ros.bench.prediction_speed import Timing, time_step
 from piphen_ros.pipn.coasting import PriorAlone
 from piphen_ros.pipn.observer import View
 from piphen_ros.pipn.predictor import Pipn
@@ -20,6 +21,7 @@ from piphen_ros.training.pipn.layouts import SCENES
 
 FIRST_SEED = 1000
 _SCENES, _QUICK = 1000, 50
+_TIMED = ((20, 0.0), (20, 0.1), (20, 1.0), (500, 0.1), (500, 1.0))
 _FRAMES = 16
 _Z90 = 1.645
 
@@ -75,6 +77,26 @@ class Scores(NamedTuple):
     shares: Array
 
 
+class PredictionSummary(Accuracy):
+    """What `piphen bench prediction --json` writes. Timings are by size and share that moves."""
+
+    version: int = 1
+    step_ms: dict[str, Timing]
+
+
+def bench_prediction(model: Path | None, *, quick: bool) -> PredictionSummary:
+    """Score and time the shipped model, or another."""
+    seeds = range(FIRST_SEED, FIRST_SEED + (_QUICK if quick else _SCENES))
+    accuracy = summarise(score(model, seeds))
+    pipn, frames = Pipn(str(model or "")), 5 if quick else 100
+    with threadpool_limits(1):
+        timings = {
+            f"{count} objects, {share:.0%} moving": time_step(pipn, count, share, frames)
+            for count, share in _TIMED
+        }
+    return PredictionSummary(**dict(accuracy), step_ms=timings)
+
+
 def forecast_error(model: Path, *, quick: bool) -> Array:
     """The mean 1 s error of moving objects in each scene that has any [m]. Models share scenes."""
     scores = score(model, range(FIRST_SEED, FIRST_SEED + (_QUICK if quick else _SCENES) // 4))
@@ -125,9 +147,9 @@ def _score_scene(pipn: Pipn, episode: Episode, seed: int) -> Iterator[Scores]:
 def _straight_line(view: View, last: Array) -> Array:
     """Each object's last seen position, and the velocity then from the filter that PIPN uses."""
     motion, things = view.motion, view.things
-    velocity = motion.twists[np.arange(len(last)), motion.best, :3]
+    velocity = motion.twists[motion.best][:, :3]
     velocity *= np.array([motion.sliding | motion.tipping] * 2 + [motion.tipping]).T
-    news = (things.last_seen == view.evidence.stamp) | (view.age == 0)
+    news = (things.last_seen == view.evidence.stamp) | (view.clocks.age == 0)
     return np.where(news[:, None], np.hstack([things.position, velocity]), last)
 
 

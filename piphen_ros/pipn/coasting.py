@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from piphen_ros.pipn.observer import Observer, state_at
+from piphen_ros.pipn.observer import Observer, View
+from piphen_ros.pipn.paths import state_at
 from piphen_ros.pipn.rotations import CONJUGATE, compose, from_angles, to_angles
 from piphen_ros.scene.forecast import AHEAD, Evidence, Outlook
 from piphen_ros.scene.objects import SceneObject
@@ -48,7 +49,13 @@ def coast(
 
 
 class PriorAlone:
-    """Forecasts by physics with no network, and no variances: the baseline that PIPN corrects."""
+    """Forecasts by physics with no network, and no variances: the baseline that PIPN corrects.
+
+    Attributes:
+        view: Of the last frame.
+    """
+
+    view: View
 
     def __init__(self) -> None:
         self._observer, self._outlook = Observer(), Outlook()

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from piphen_ros.perception.naming.features import SHAPE_SIZE
-from piphen_ros.pipn.observer import FRICTION, GRAVITY, View
+from piphen_ros.pipn.braking import FRICTION, GRAVITY
+from piphen_ros.pipn.observer import View
 from piphen_ros.pipn.rotations import axes_of
 from piphen_ros.scene.forecast import Evidence, Hand
 from piphen_ros.scene.pose import Array
@@ -17,8 +18,8 @@ SKILLS = ("", "navigate", "look", "pick", "place", "push", "stack")
 """Any other skill counts as none."""
 HANDS = 2
 LOADS = 6
-FOLDS = 8
-"""An appearance vector of any length is summed into this many numbers."""
+FOLDS, _APPEARANCE = 8, 128
+"""An appearance vector's first entries are summed into a few: a fixed projection."""
 _MILESTONES = [1, 2, 4, 10]
 _HAND_RANGE = 0.15
 _FAR = 10.0
@@ -28,7 +29,8 @@ class Inputs(NamedTuple):
     """One frame of N objects. Training puts axes for time and for the batch in front.
 
     Attributes:
-        state: Size, pose, motion, the prior's forecast and the nearest hand, shape (N, D).
+        body: Size, pose, mass and how well they are seen, shape (N, D).
+        state: Footing, motion, the prior's forecast and the nearest hand, shape (N, D).
         image: Colour and appearance, shape (N, D).
         cloud: The point cloud's shape descriptor, shape (N, D).
         loads: Of the nearest arm's servos, faded by its distance, shape (N, LOADS).
@@ -41,6 +43,7 @@ class Inputs(NamedTuple):
         calm: How many frames ago it last collided, shape (N,).
     """
 
+    body: Any
     state: Any
     image: Any
     cloud: Any
@@ -77,33 +80,32 @@ class Basis(NamedTuple):
 def describe(view: View) -> tuple[Inputs, Basis]:
     """A frame as the network takes it, in single precision."""
     things, states, awake = view.things, view.paths.states, view.paths.awake
-    velocity = view.motion.twists[np.arange(len(states)), view.motion.best, :3]
+    velocity = view.motion.twists[view.motion.best][:, :3]
     shifts = states[..., :3] - states[:, :1, :3]
     frame = _heading_frame((0.3 * velocity + shifts[:, -1]) * awake[:, None])
     shifts = shifts @ frame.swapaxes(1, 2)
     hand, loads = _hand(view, frame)
-    state = np.hstack(
-        [_body(view, frame), _history(view, frame), _future(view, frame, shifts), hand]
-    )
+    state = np.hstack([_situation(view), _history(view, frame), _future(view, frame, shifts), hand])
     focus = view.evidence.focus
     distance = np.linalg.norm(things.position - focus, axis=1) if focus else 0 * things.mass
     inputs = Inputs(
+        _body(view, frame),
         state,
         *_senses(view),
         loads,
         _edges(view, frame),
-        view.rows,
-        view.linked,
+        view.footing.rows,
+        view.footing.linked,
         _task(view.evidence),
         -10 * np.minimum(distance, 1.0),
-        view.age,
-        view.calm,
+        view.clocks.age,
+        view.clocks.calm,
     )
     going = 0.01 + 0.3 * np.linalg.norm(velocity, axis=1) + 0.7 * np.abs(shifts).max((1, 2))
     scale = 0.003 + 0.3 * view.motion.strayed + awake * going
     columns = (column[:, None, None] for column in (np.minimum(scale, 1.0), awake, things.sigma**2))
     basis = Basis(states[..., :3] - things.position[:, None], states[..., 3:7], frame, *columns)
-    single = (a if a is view.rows else a.astype(np.float32) for a in inputs)
+    single = (a if a is view.footing.rows else a.astype(np.float32) for a in inputs)
     return Inputs(*single), Basis(*(array.astype(np.float32) for array in basis))
 
 
@@ -123,31 +125,39 @@ def _soft(values: Array, unit: float) -> Array:
 
 def _body(view: View, frame: Array) -> Array:
     """Shape and pose. A half turn about an object's own z changes nothing."""
-    things, footing = view.things, view.footing
+    things = view.things
     axes = axes_of(things.orientation) @ frame.swapaxes(1, 2)
     sides = axes * things.size[..., None]
     spread = (sides.swapaxes(1, 2) @ sides)[:, [0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]]
-    hidden = np.maximum(view.evidence.stamp - things.last_seen, 0.0)
-    unknown = np.isnan(view.friction)
     scalars = [
         things.round,
         20 * things.cavity,
         np.log(things.mass / 0.1) / 2,
         np.log(things.sigma / 0.004 + 0.2),
+    ]
+    return np.hstack(
+        [np.log(things.size / 0.06), _soft(spread, 0.004), axes[:, 2], np.array(scalars).T]
+    )
+
+
+def _situation(view: View) -> Array:
+    """When it was seen, what it stands on, and what is known of the friction there."""
+    hidden, footing = np.maximum(view.evidence.stamp - view.things.last_seen, 0.0), view.footing
+    scalars = [
         hidden > 0,
         2 * np.tanh(hidden),
-        np.full(len(hidden), min(5 * view.elapsed, 2.0)),
-        ~unknown,
-        np.log(np.where(unknown, FRICTION, view.friction).clip(0.03, 2) / FRICTION),
+        np.full(len(hidden), min(5 * view.clocks.elapsed, 2.0)),
+        view.friction[:, 1],
+        np.log(view.friction[:, 0].clip(0.03, 2) / FRICTION),
+        view.clocks.calm == 0,
+        np.tanh(view.clocks.calm / 4) * view.paths.awake,
         footing.grounded,
         footing.flat,
         np.exp(-10 * footing.margin),
         np.tanh(footing.clearance / 0.02),
         np.arcsinh(view.motion.strayed / 0.02),
     ]
-    return np.hstack(
-        [np.log(things.size / 0.06), _soft(spread, 0.004), axes[:, 2], np.array(scalars).T]
-    )
+    return np.array(scalars).T
 
 
 def _history(view: View, frame: Array) -> Array:
@@ -210,17 +220,18 @@ def _senses(view: View) -> tuple[Array, Array]:
     image[:, :3] = view.things.rgb - 0.5
     if rows := [row for row, id_ in enumerate(ids) if id_ in features]:
         described = [features[ids[row]] for row in rows]
-        for row, (appearance, _) in zip(rows, described, strict=True):
-            image[row, 3:] = (
-                appearance[: len(appearance) // FOLDS * FOLDS].reshape(FOLDS, -1).sum(1)
-            )
+        looks = np.zeros((len(rows), _APPEARANCE))
+        for look, (appearance, _) in zip(looks, described, strict=True):
+            look[: len(appearance)] = appearance[:_APPEARANCE]
+        folds = looks.reshape(len(rows), -1, FOLDS).sum(1)
+        image[rows, 3:] = folds / (np.linalg.norm(folds, axis=1, keepdims=True) + 1e-9)
         cloud[rows, 0], cloud[rows, 1:] = 1.0, _soft(np.array([f.shape for f in described]), 0.05)
     return np.tanh(image), cloud
 
 
 def _edges(view: View, frame: Array) -> Array:
     """Where each neighbour is and will be, how near it comes, and how heavy it is."""
-    things, states, rows = view.things, view.paths.states, view.rows
+    things, states, rows = view.things, view.paths.states, view.footing.rows
     path = states[:, [0, *_MILESTONES], :3]
     apart = path[rows] - path[:, None]
     gaps = np.sqrt(np.einsum("nekd,nekd->nek", apart, apart))

@@ -1,8 +1,9 @@
 """How objects move, judged from their last few sightings."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from piphen_ros.pipn.rotations import CONJUGATE, axes_of, compose
 from piphen_ros.pipn.things import Flags, Rows, Things
@@ -17,6 +18,8 @@ _FRESH = 0.15
 """A fit whose middle is further back than this is too stale to start the prior from [s]."""
 _SLIDES, _TIPS = 21.0, 28.0
 """Chi-squared for two and four degrees of freedom, that noise passes once in 40,000 fits."""
+_CLEAR = 50.0
+"""Chi-squared from which a fit gives a speed to within a seventh."""
 _RESHAPED = 0.02
 """A track whose size jumps by this much is a fragment or a merger, and starts afresh [m]."""
 _FINEST = 0.001
@@ -38,7 +41,8 @@ class Motion(NamedTuple):
         twists: Linear [m/s] and angular [rad/s] velocity, shape (N, W, 6). Zero without a fit.
         lags: From the middle of each fit to the latest sighting [s], shape (N, W).
         errors: Standard error of each linear velocity [m/s], shape (N, W).
-        best: The shortest fit that stands clear of the noise, or else the longest fresh one.
+        best: Indexes each object's shortest fit that is clear of the noise, or else its longest
+            fresh one.
         sliding: Whether it moves sideways by more than noise explains.
         tipping: Likewise for moving up or down, and for turning.
         strayed: From where it was last seen to where it is believed to be [m].
@@ -47,7 +51,7 @@ class Motion(NamedTuple):
     twists: Array
     lags: Array
     errors: Array
-    best: Rows
+    best: tuple[Rows, Rows]
     sliding: Flags
     tipping: Flags
     strayed: Array
@@ -58,19 +62,11 @@ def exact_motion(things: Things) -> Motion:
     count = len(things.ids)
     twists, zeros = np.zeros((count, len(SPANS), 6)), np.zeros((count, len(SPANS)))
     twists[..., :3] = things.velocity[:, None]
-    moves = things.velocity != 0
-    return Motion(
-        twists,
-        zeros,
-        zeros,
-        np.zeros(count, np.intp),
-        moves[:, :2].any(1),
-        moves[:, 2],
-        zeros[:, 0],
-    )
+    moves, best = things.velocity != 0, (np.arange(count), np.zeros(count, np.intp))
+    return Motion(twists, zeros, zeros, best, moves[:, :2].any(1), moves[:, 2], zeros[:, 0])
 
 
-def carry_over(old: np.ndarray, rows: Rows) -> np.ndarray:
+def carry_over(old: NDArray[Any], rows: Rows) -> NDArray[Any]:
     """The given rows of the last frame's array, with zeros where a row is -1: a new object."""
     new = np.zeros((len(rows), *old.shape[1:]), old.dtype)
     new[rows >= 0] = old[rows[rows >= 0]]
@@ -128,6 +124,7 @@ def _fit(ages: Array, weights: Array, poses: Array, length: Array, strayed: Arra
     slide = squares[..., :2].sum(2)
     tip = squares[..., 2] + squares[..., 3:].sum(2) * length[:, None] ** 2
     fresh = np.maximum((lags < _FRESH).sum(1) - 1, 0)
-    clear = (slide + tip > 100) | (np.arange(len(SPANS)) == fresh[:, None])
+    clear = (slide + tip > _CLEAR) | (np.arange(len(SPANS)) == fresh[:, None])
     sliding, tipping = (slide > _SLIDES).any(1), (tip > _TIPS).any(1)
-    return Motion(twists, lags, precision**-0.5, clear.argmax(1), sliding, tipping, strayed)
+    best = np.arange(len(lags)), clear.argmax(1)
+    return Motion(twists, lags, precision**-0.5, best, sliding, tipping, strayed)

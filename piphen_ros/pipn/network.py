@@ -96,7 +96,7 @@ def look_ahead(m: Maths, nodes: Tensor, basis: Basis) -> tuple[Tensor, Tensor, T
 def _sense(m: Maths, inputs: Inputs, width: int) -> Tensor:
     """Encode each sense, and merge them. Dropout here stands for what perception loses."""
     encoded = [
-        m.linear("state", inputs.state, 2 * width, 1.4),
+        m.linear("state", m.xp.concatenate([inputs.body, inputs.state], axis=-1), 2 * width, 1.4),
         m.linear("image", inputs.image, width // 8),
         m.linear("cloud", inputs.cloud, width // 8),
         m.linear("loads", inputs.loads, width // 8),

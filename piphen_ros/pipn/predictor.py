@@ -5,14 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from pydantic import ValidationError
 
 from piphen_ros.pipn.coasting import coast
 from piphen_ros.pipn.inputs import Basis, describe
 from piphen_ros.pipn.maths import Stream
 from piphen_ros.pipn.network import Design, forward
-from piphen_ros.pipn.observer import PUSH, Observer, View, suppose
-from piphen_ros.scene.errors import BadFile
+from piphen_ros.pipn.observer import Observer, View, suppose
+from piphen_ros.pipn.paths import PUSH
+from piphen_ros.scene.errors import BadFile, PiphenError
 from piphen_ros.scene.footprint import Footprint
 from piphen_ros.scene.forecast import AHEAD, SOURCES, Evidence, Hand, Outlook
 from piphen_ros.scene.objects import SceneObject
@@ -45,17 +45,14 @@ class Pipn:
         try:
             self._design = Design.model_validate(weights.notes["design"])
             self._calibration = np.abs(self._parameters[CALIBRATION]).reshape(len(AHEAD), 3)
-        except (KeyError, TypeError, ValueError, ValidationError) as error:
+        except (KeyError, TypeError, ValueError) as error:
             raise BadFile(f"{path}: it is not a model of table-top scenes; {remedy}") from error
         try:
             self._warm_up()
         except BadFile as error:
             raise BadFile(f"{path}: {error}; {remedy}") from error
-        self._observer, self._stream, self._outlook = (
-            Observer(),
-            Stream(self._parameters),
-            Outlook(),
-        )
+        self._observer, self._stream = Observer(), Stream(self._parameters)
+        self._outlook = Outlook()
 
     def foresee(self, evidence: Evidence) -> Outlook:
         """Take in the next frame. `predict` then answers from this outlook."""
@@ -75,11 +72,13 @@ class Pipn:
         return self._forecast(suppose(objects, room, friction), Stream(self._parameters))
 
     def _forecast(self, view: View, stream: Stream) -> Outlook:
+        stream.advance(view.clocks.before)
         inputs, basis = describe(view)
-        stream.advance(view.before)
+        if not np.isfinite(inputs.image.sum() + inputs.cloud.sum()):
+            raise PiphenError("cannot forecast: an object's features are not finite")
         output = forward(stream, self._design, inputs, basis)
         factors = np.where(basis.awake, self._calibration, 1)
-        variances = attribute(output.variances * factors[:, :, None], basis).astype(float)
+        variances = _attribute(output.variances * factors[:, :, None], basis).astype(float)
         if not self._design.split:
             variances = variances.mean(2, keepdims=True).repeat(len(SOURCES), 2)
         return Outlook(
@@ -102,16 +101,17 @@ class Pipn:
         self.imagine([replace(block, velocity=(1, 0, 0))], room, {})
 
 
-def attribute(variances: Array, basis: Basis) -> Array:
+def _attribute(variances: Array, basis: Basis) -> Array:
     """Credit the sensor's stated noise to perception, and turn from heading frames to the map.
 
     For a resting object that noise is added. For a moving one the Gaussian head has learned it
     along with the rest, so it is taken from the environment's share.
     """
     chance = variances[:, :, 2]
-    noise = np.where(basis.awake, basis.noise * chance / (basis.noise + chance), basis.noise)
-    variances[:, :, 0] += noise
-    variances[:, :, 2] -= noise * basis.awake
+    explained = basis.awake * (basis.noise / (basis.noise + chance + 1e-20))
+    variances[:, :, 0] += explained * chance + (1 - basis.awake) * basis.noise
+    variances[:, :, 2] *= 1 - explained
     shares = basis.frame**2
-    shares[:, :2, :2] += (1 - shares[:, :1, :2].sum(2, keepdims=True)) / 2  # Without a heading.
+    headless = np.maximum(1 - shares[:, :1, :2].sum(2, keepdims=True), 0)
+    shares[:, :2, :2] += headless / 2
     return (variances.reshape(len(shares), 3 * len(AHEAD), 3) @ shares).reshape(variances.shape)

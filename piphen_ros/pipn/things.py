@@ -98,8 +98,8 @@ class Things:
         return sideways + half[:, 2]
 
 
-def nearest(positions: Array) -> tuple[Rows, Flags]:
-    """Each object's neighbours, itself first, and which of them exist; both of shape (N, EDGES)."""
+def _nearest(positions: Array) -> tuple[Rows, Flags]:
+    """Each object's neighbours and which of them exist. The others are the object itself."""
     _, rows = KDTree(positions, balanced_tree=False).query(
         positions, EDGES, distance_upper_bound=_RANGE
     )
@@ -117,7 +117,9 @@ class Footing(NamedTuple):
         flat: Whether it is also level.
         clearance: Of its lowest point above the support, as seen [m].
         margin: From its centre to the edge of the surface that it is over [m].
-        carried: Whether each neighbour is under it, shape (N, EDGES).
+        rows: Its neighbours, itself among them, shape (N, EDGES).
+        linked: Which of those exist.
+        carried: Which of them are under it.
     """
 
     position: Array
@@ -126,11 +128,14 @@ class Footing(NamedTuple):
     flat: Flags
     clearance: Array
     margin: Array
+    rows: Rows
+    linked: Flags
     carried: Flags
 
 
-def stand(things: Things, position: Array, orientation: Array, rows: Rows, room: Room) -> Footing:
+def stand(things: Things, position: Array, orientation: Array, room: Room) -> Footing:
     """Put objects at the given poses on their supports, so that noise alone moves nothing."""
+    rows, linked = _nearest(position)
     slack = 3 * things.sigma + _TOUCH
     orientation, level = _levelled(orientation, np.minimum(slack / things.size.max(1), 0.2))
     axes = axes_of(orientation)
@@ -145,7 +150,15 @@ def stand(things: Things, position: Array, orientation: Array, rows: Rows, room:
         seat = np.where(grounded, support, bottom)
     seated = np.column_stack([position[:, :2], seat + depth])
     return Footing(
-        seated, orientation, grounded, grounded & level, bottom - support, margin, carried
+        seated,
+        orientation,
+        grounded,
+        grounded & level,
+        bottom - support,
+        margin,
+        rows,
+        linked,
+        carried,
     )
 
 

@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from piphen_ros.perception.naming.features import shape_feature
 from piphen_ros.pipn.inputs import LOADS
-from piphen_ros.pipn.observer import PUSH
+from piphen_ros.pipn.paths import PUSH
 from piphen_ros.pipn.rotations import compose, to_angles
 from piphen_ros.pipn.things import Flags
 from piphen_ros.scene.forecast import Evidence, Hand
@@ -21,18 +21,21 @@ from piphen_ros.training.pipn.episodes import TICK, Episode
 
 _RATES = (5, 5, 5, 5, 10, 10, 15, 30)
 """Frames a second."""
-_SIGMAS = (0.0015, 0.007)
+_SIGMAS = (0.0015, 0.009)
 _MISSED, _DROPPED = 0.04, 0.03
 """The chance that one object is missed in a frame, and that a whole frame is lost."""
+_LEAD = 8
+"""The most frames before an episode starts."""
 _APPEARANCE = 64
 
 
 def watch(
-    episode: Episode, frames: int, rng: Generator, predictor: Predictor
+    episode: Episode, frames: int, rng: Generator, predictor: Predictor, noise: float = 1.0
 ) -> Iterator[tuple[int, Evidence]]:
     """Each frame's tick and evidence. Hidden objects coast as the predictor says.
 
     The random draws do not depend on the predictor, so one seed shows every predictor the same.
+    `noise` is the true noise over the `position_sigma` that is stated.
     """
     ticks = _schedule(frames, rng)
     stamps = 100 + TICK * ticks + rng.uniform(-0.003, 0.003, frames)
@@ -42,7 +45,7 @@ def watch(
     beliefs = [
         _believed(item, sigma, rng) for item, sigma in zip(episode.objects, sigmas, strict=True)
     ]
-    features = {item.id: _features(item, rng) for item in episode.objects if rng.random() < 0.5}
+    features = {item.id: features_of(item, rng) for item in episode.objects if rng.random() < 0.5}
     target = episode.objects[0 if episode.hand is not None else int(rng.integers(len(beliefs)))]
     focus = (
         vec3(target.position + rng.normal(0, 0.03, 3))
@@ -50,9 +53,9 @@ def watch(
         else None
     )
     hands = _hands(episode, ticks, target, rng)
-    tracks = _sighted(beliefs, episode.state(ticks[0]), stamps[0] - rng.exponential(20), rng)
+    tracks = _sighted(beliefs, episode.state(ticks[0]), stamps[0] - rng.exponential(20), noise, rng)
     for index, (tick, stamp) in enumerate(zip(ticks.tolist(), stamps.tolist(), strict=True)):
-        sighted = _sighted(beliefs, episode.state(tick), stamp, rng)
+        sighted = _sighted(beliefs, episode.state(tick), stamp, noise, rng)
         if index and hidden[index].any():
             tracks = predictor.predict(tracks, stamps[index - 1], stamp)
         tracks = [
@@ -66,17 +69,23 @@ def watch(
 
 
 def _schedule(frames: int, rng: Generator) -> Array:
-    """Ticks that begin a few frames before the episode, or at a fast rate perhaps within it."""
+    """Ticks that begin some frames before the episode, or at a fast rate perhaps within it.
+
+    The lead varies widely, or a track's age would give away when something is about to happen.
+    """
     period = 1 / rng.choice(_RATES)
     gaps = period * rng.uniform(0.85, 1.15, frames) * (1 + (rng.random(frames) < _DROPPED))
-    first = -period * rng.uniform(0, 4 if period > 0.15 else 3)
-    first += rng.uniform(0, 0.4) * (period < 0.09 and rng.random() < 0.5)
+    first = -period * rng.uniform(0, _LEAD)
+    if period < 0.11 and rng.random() < 0.35:
+        first = rng.uniform(-0.1, 0.3)
     return np.floor((first + gaps.cumsum() - gaps[0]) / TICK).astype(int)
 
 
 def _occlusions(times: Array, count: int, rng: Generator) -> Flags:
     """Whether each object is hidden in each frame: once, for a while, or since long ago."""
     begins = np.where(rng.random(count) < 0.25, rng.uniform(times[1], times[-1], count), np.inf)
+    if rng.random() < 0.15:  # The first object is the one that moves, and it does so early.
+        begins[0] = rng.uniform(0.15, 0.6)
     ends = begins + rng.exponential(0.5, count)
     hidden = (begins <= times[:, None]) & (times[:, None] < ends)
     hidden[1:] |= rng.random((len(times) - 1, count)) < _MISSED
@@ -101,11 +110,11 @@ def _believed(item: SceneObject, sigma: float, rng: Generator) -> SceneObject:
 
 
 def _sighted(
-    beliefs: Sequence[SceneObject], state: Array, stamp: float, rng: Generator
+    beliefs: Sequence[SceneObject], state: Array, stamp: float, share: float, rng: Generator
 ) -> list[SceneObject]:
     """One noisy detection of each. Either end may be taken for the front, and a circle has none."""
     sigmas, lengths = np.array([(o.position_sigma, max(o.size)) for o in beliefs]).T
-    noise = rng.normal(size=(2, len(beliefs), 3)) * sigmas[:, None]
+    noise = rng.normal(size=(2, len(beliefs), 3)) * share * sigmas[:, None]
     wobble = np.column_stack([np.ones(len(beliefs)), noise[1] / lengths[:, None] / 2])
     flip = np.eye(4)[3 * (rng.random(len(beliefs)) < 0.2)]
     angles = to_angles(compose(compose(wobble, state[:, 3:7]), flip)).tolist()
@@ -122,7 +131,7 @@ def _tilt(roll: float, pitch: float) -> tuple[float, float]:
     return (roll, pitch) if math.hypot(roll, pitch) > 0.1 else (0.0, 0.0)
 
 
-def _features(item: SceneObject, rng: Generator) -> Features:
+def features_of(item: SceneObject, rng: Generator) -> Features:
     """The shape of noisy points on its top and sides. Nothing is rendered: looks are random."""
     points = rng.uniform(-1, 1, (120, 3))
     points[:, :2] /= np.linalg.norm(points[:, :2], 2 if item.round else np.inf, 1, keepdims=True)

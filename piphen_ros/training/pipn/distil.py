@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from piphen_ros.pipn.network import Design
@@ -16,7 +17,11 @@ from piphen_ros.training.pipn.module import Network
 from piphen_ros.training.pipn.samples import Batch, Dataset
 from piphen_ros.training.recipe import Preset, Variant
 
-_DROPOUT = 0.05
+_DROPOUT, _DECAY = 0.1, 0.2
+_JITTER = {"body": 0.15, "cloud": 0.5, "task": 0.3, "edges": 0.25, "loads": 0.2}
+"""Noise on the inputs that last through a scene, by which it could be learned by heart."""
+_WILD = 3.0
+_FEWEST = 20
 _Z90 = 1.645
 _FINEST = 1e-9
 """The least variance that the student is asked for [m^2]."""
@@ -47,13 +52,13 @@ class Plan:
 
 PLANS: dict[Preset, Plan] = {
     "edge": Plan(
-        Design(width=64, graph_layers=2, time_blocks=2, task_width=16, task_layers=1),
+        Design(width=48, graph_layers=2, time_blocks=2, task_width=16, task_layers=1),
         members=3,
         passes=4,
-        frames=10,
-        steps=3500,
+        frames=12,
+        steps=2500,
         batch=32,
-        rate=4e-3,
+        rate=5e-3,
     ),
     "paper": Plan(
         Design(width=256, graph_layers=4, time_blocks=8, task_width=768, task_layers=2),
@@ -75,30 +80,25 @@ def distil(course: Course, data: Dataset, spare: Dataset) -> Weights:
     design, steps = plan.design.model_copy(update=parts), recipe.scaled(plan.steps)
     example, size = data.batch(torch.arange(1))[:2], min(plan.batch, data.count)
 
-    def draw() -> tuple[Tensor, Batch]:
-        picks = torch.randint(data.count, (size,))
-        return picks, _restyled(data.batch(picks))
-
     members = []
     for name in (f"member {number + 1}" for number in range(plan.members)):
         torch.manual_seed(course.seed(name))
-        member = Network(design, example)
+        members.append(member := Network(design, example))
         member.dropping = _DROPOUT
         course.fit(
-            name, member, lambda m=member: _member_loss(m, draw()[1], variant), steps, plan.rate
-        )  # type: ignore[misc]
-        members.append(member)
+            name,
+            member,
+            partial(_member_loss, member, data, size, variant),
+            steps,
+            plan.rate,
+            _DECAY,
+        )
     stored = course.stage("lessons", partial(_lessons, course, members, data, plan))
     lessons = {name: torch.tensor(array, device=course.device) for name, array in stored.items()}
     student = members[0]
     student.dropping = 0.0
-    course.fit(
-        "student",
-        student,
-        lambda: _student_loss(student, *draw(), lessons, variant),
-        steps,
-        plan.rate / 2,
-    )
+    loss = partial(_student_loss, student, data, size, variant, lessons)
+    course.fit("student", student, loss, steps, plan.rate / 2, _DECAY)
     notes = {
         "design": design.model_dump(),
         "recipe": vars(recipe),
@@ -111,17 +111,21 @@ def distil(course: Course, data: Dataset, spare: Dataset) -> Weights:
     )
 
 
-def _restyled(batch: Batch) -> Batch:
-    """Swap looks between sequences, so that they cannot be used to recognise a scene."""
-    image = batch.inputs.image
-    return batch._replace(
-        inputs=batch.inputs._replace(image=image[:, torch.randperm(image.shape[1])])
-    )
+def _draw(data: Dataset, size: int) -> tuple[Tensor, Batch]:
+    """Random sequences, with their inputs jittered and their looks swapped."""
+    picks = torch.randint(data.count, (size,))
+    inputs, basis, truth = data.batch(picks)
+    clean = inputs._asdict()
+    noisy = {
+        name: clean[name] + k * torch.randn_like(clean[name][0]) for name, k in _JITTER.items()
+    }
+    return picks, Batch(inputs._replace(image=inputs.image.roll(1, 1), **noisy), basis, truth)
 
 
-def _member_loss(member: Network, batch: Batch, variant: Variant) -> Tensor:
-    output = member(batch.inputs, batch.basis)
-    return losses.truth_loss(output, batch, variant) + 0.1 * losses.likelihood_loss(output, batch)
+def _member_loss(member: Network, data: Dataset, size: int, variant: Variant) -> Tensor:
+    _, batch = _draw(data, size)
+    guess = member.guess(batch.inputs, batch.basis)
+    return losses.truth_loss(guess, batch, variant) + 0.1 * losses.likelihood_loss(guess, batch)
 
 
 @torch.no_grad()
@@ -129,10 +133,10 @@ def _lessons(course: Course, members: list[Network], data: Dataset, plan: Plan) 
     """The ensemble's mean path, and its variances by source: (18), (19) and the Gaussian head."""
     torch.manual_seed(course.seed("lessons"))
     paths, variances = [], []
-    for picks in course.track("dropout passes", torch.arange(data.count).split(plan.batch)):
+    for picks in course.track("dropout passes", data.parts(plan.batch)):
         inputs, basis, _ = data.batch(picks)
         outputs = [member(inputs, basis) for member in members for _ in range(plan.passes)]
-        passes = torch.stack([o.path for o in outputs]).unflatten(0, (plan.members, plan.passes))
+        passes = torch.stack([o.path for o in outputs]).view(plan.members, -1, *basis.path.shape)
         means = passes.mean(1)
         perception = losses.squares_by_heading(passes - means[:, None], basis).sum(1).mean(0)
         model = losses.squares_by_heading(means - means.mean(0), basis).sum(0)
@@ -144,30 +148,41 @@ def _lessons(course: Course, members: list[Network], data: Dataset, plan: Plan) 
 
 
 def _student_loss(
-    student: Network, picks: Tensor, batch: Batch, lessons: dict[str, Tensor], variant: Variant
+    student: Network, data: Dataset, size: int, variant: Variant, lessons: dict[str, Tensor]
 ) -> Tensor:
     """Follow the ensemble and the truth, and match each variance by the KL between Gaussians."""
-    output, basis = student(batch.inputs, batch.basis), batch.basis
-    excess = lessons["log_variances"][:, picks] - output.variances.log()
-    divergence = (excess.clamp(max=3).exp() * (1 + (excess - 3).relu()) - excess - 1) / 2
+    picks, batch = _draw(data, size)
+    guess = student.guess(batch.inputs, batch.basis)
+    path, log_variances = (
+        lessons[name][:, picks][guess.rows] for name in ("path", "log_variances")
+    )
+    excess = log_variances - guess.variances.log()
+    # Continued as a straight line, so that one wild pass cannot swamp a step.
+    ratio = excess.clamp(max=_WILD).exp() * (1 + (excess - _WILD).relu())
     return (
-        losses.truth_loss(output, batch, variant) / 2
-        + losses.path_loss(output.path, lessons["path"][:, picks], basis)
-        + 0.2 * losses.balanced(divergence.flatten(-2), basis)
+        losses.truth_loss(guess, batch, variant) / 2
+        + losses.path_loss(guess.path, path, guess.basis)
+        + 0.1 * (ratio - excess - 1).mean()
     )
 
 
 @torch.no_grad()
-def _calibration(student: Network, spare: Dataset, size: int) -> np.ndarray:
-    """Factors on the variance by time and axis, with which 90% intervals hold 90% of movers."""
-    scores = []
-    for picks in torch.arange(spare.count).split(size):
+def _calibration(student: Network, spare: Dataset, size: int) -> NDArray[np.float32]:
+    """Factors on the variances by time and axis, with which 90% intervals hold 90% of movers.
+
+    Some movers have not yet been seen to move. The others' intervals make up for those a little.
+    """
+    scores, missed = [], []
+    for picks in spare.parts(size):
         inputs, basis, truth = spare.batch(picks)
         output = student(inputs, basis)
-        ratios = losses.squares_by_heading(output.path - truth.path, basis) / output.variances.sum(
-            -2
-        )
-        scores.append(ratios[truth.moving * basis.awake[..., 0, 0] > 0])
-    if not len(moving := torch.cat(scores).cpu().numpy()):
-        return np.ones(moving.shape[1:], np.float32)
-    return (np.quantile(moving, 0.9, axis=0) / _Z90**2).astype(np.float32)
+        errors, awake = output.path - truth.path, basis.awake[..., 0, 0] > 0
+        ratios = losses.squares_by_heading(errors, basis) / output.variances.sum(-2)
+        scores.append(ratios[awake & (truth.moving > 0)])
+        outside = errors.square() > _Z90**2 * (output.variances.sum(-2) + basis.noise)
+        missed.append(outside[~awake & (truth.moving > 0)][:, -1].float().mean(1))
+    seen, unseen = torch.cat(scores).cpu().numpy(), torch.cat(missed)
+    if len(seen) < _FEWEST:
+        return np.ones(seen.shape[1:], np.float32)
+    level = np.clip(0.9 + float((unseen - 0.1).sum()) / len(seen), 0.9, 0.94)
+    return (np.quantile(seen, level, axis=0) / _Z90**2).astype(np.float32)

@@ -15,7 +15,7 @@ from piphen_ros.pipn.things import Flags
 from piphen_ros.robot.urdf import add
 from piphen_ros.scene.forecast import AHEAD
 from piphen_ros.scene.objects import SceneObject
-from piphen_ros.scene.pose import Array, vec3
+from piphen_ros.scene.pose import Array, Vec2, vec3
 from piphen_ros.scene.room import Room
 from piphen_ros.training.pipn.layouts import lay_out
 
@@ -23,14 +23,14 @@ TICK = 0.01
 """States are recorded this often [s]."""
 MOVING = 0.03
 """An object counts as moving from this speed [m/s]."""
-_LONGEST = 250
+_LONGEST, _GLANCE = 250, 4
 _AHEAD = np.rint(AHEAD / TICK).astype(int)
 _WORLD = """
 <mujoco>
   <compiler angle="radian" eulerseq="XYZ"/>
   <option timestep="0.005" integrator="implicitfast" cone="elliptic" impratio="10"
           tolerance="1e-6" iterations="30"/>
-  <default><geom solref="0.01 {damping}" solimp="0.98 0.995 0.001"/></default>
+  <default><geom solref="{0} {1}" solimp="0.98 0.995 0.001"/></default>
   <worldbody><geom type="plane" size="0 0 1"/></worldbody>
 </mujoco>
 """
@@ -66,8 +66,9 @@ class Episode:
         return self.states[ticks, :, :7].swapaxes(0, 1)
 
     def moving(self, tick: int) -> Flags:
-        """Which objects are moving."""
-        return (np.linalg.norm(self.state(tick)[:, 7:10], axis=1) > MOVING) & (tick >= 0)
+        """Which objects are moving. A mean over a few ticks ignores contacts as they settle."""
+        step = self.state(tick + _GLANCE)[:, :3] - self.state(tick)[:, :3]
+        return (np.linalg.norm(step, axis=1) > MOVING * _GLANCE * TICK) & (tick >= 0)
 
     def exactly(self, tick: int) -> list[SceneObject]:
         """The objects as they truly are."""
@@ -85,7 +86,8 @@ class Episode:
 def simulate(kind: str, rng: Generator) -> Episode:
     """Play a random scene of the given kind until it comes to rest."""
     layout, room, skill = lay_out(kind, rng)
-    world = build_world(layout.objects, layout.friction, room, rng.uniform(0.6, 1.0))
+    contact = rng.uniform(0.015, 0.03), rng.uniform(0.7, 1.0)
+    world = build_world(layout.objects, layout.friction, room, contact)
     stroke, count = layout.stroke, len(layout.objects)
     if len(stroke):
         _add_finger(world, stroke[0, 1:])
@@ -118,19 +120,21 @@ def simulate(kind: str, rng: Generator) -> Episode:
 
 
 def build_world(
-    objects: Sequence[SceneObject], friction: Array, room: Room, damping: float = 1.0
+    objects: Sequence[SceneObject], friction: Array, room: Room, contact: Vec2 = (0.02, 1.0)
 ) -> Element:
-    """MJCF for objects on a room's surfaces. Less `damping` than 1 makes contacts bounce."""
-    root = fromstring(_WORLD.format(damping=damping))
+    """MJCF for objects in a room. `contact` is a time constant [s] and a damping ratio."""
+    root = fromstring(_WORLD.format(*contact))
     world = root[-1]
     for surface in room.surfaces:
         x, y, yaw, half_x, half_y, _ = surface.footprint
         place = (x, y, surface.height - 0.05)
         add(world, "geom", type="box", size=(half_x, half_y, 0.05), pos=place, euler=(0, 0, yaw))
     for item, under in zip(objects, friction, strict=True):
-        add_prop(world, item.id, item, under)
-        for looks in world[-1].findall("geom[@mesh]"):
-            world[-1].remove(looks)
+        add_prop(world, item.id, item, None)
+        for geom in world[-1].findall("geom"):
+            geom.attrib |= {"friction": str(under), "priority": "1"}
+            if "mesh" in geom.attrib:  # It is only for cameras.
+                world[-1].remove(geom)
     return root
 
 

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.random import Generator
 
 from piphen_ros.backends.props import KINDS
-from piphen_ros.pipn.observer import GRAVITY, PUSH
+from piphen_ros.pipn.braking import GRAVITY
+from piphen_ros.pipn.paths import PUSH
 from piphen_ros.scene.footprint import Footprint
 from piphen_ros.scene.objects import SceneObject
 from piphen_ros.scene.pose import Array, vec3
@@ -55,7 +56,7 @@ def lay_out(kind: str, rng: Generator) -> tuple[Layout, Room, str]:
     return replace(layout, objects=named), room, skill
 
 
-def _make(rng: Generator, *names: str) -> SceneObject:
+def make_object(rng: Generator, *names: str) -> SceneObject:
     """One of the named objects at the origin, with its size and mass varied."""
     name = str(rng.choice(names))
     stretch = np.exp(rng.normal(0, 0.15, 3)) if rng.random() < 0.6 else np.ones(3)
@@ -78,8 +79,10 @@ def _bystander(rng: Generator, objects: list[SceneObject]) -> SceneObject | None
     last = objects[-1]
     if last.label in {"plate", "tray"} and rng.random() < 0.5:
         x, y = last.position[:2] + rng.uniform(-0.015, 0.015, 2)
-        return replace(_make(rng, "cup").resting_at(x, y, last.floor, 0), velocity=last.velocity)
-    item = _make(rng, *_SLIDERS, "plate", "cup", "post", "tray")
+        return replace(
+            make_object(rng, "cup").resting_at(x, y, last.floor, 0), velocity=last.velocity
+        )
+    item = make_object(rng, *_SLIDERS, "plate", "cup", "post", "tray")
     item = item.resting_at(rng.uniform(-0.25, 0.5), rng.uniform(-0.3, 0.3), HEIGHT, item.yaw)
     # The hand comes in from behind the first object.
     taken = [Footprint(-0.12, 0, 0, 0.12, 0.04), *(other.footprint for other in objects)]
@@ -88,7 +91,7 @@ def _bystander(rng: Generator, objects: list[SceneObject]) -> SceneObject | None
 
 def _launched(rng: Generator, friction: float, distance: float) -> SceneObject:
     """An object with the speed to slide so far [m]."""
-    item = _make(rng, *_SLIDERS)
+    item = make_object(rng, *_SLIDERS)
     if rng.random() < 0.3:
         item = replace(item, yaw=0.0)
     return replace(item, velocity=(math.sqrt(2 * friction * GRAVITY * distance), 0.0, 0.0))
@@ -101,14 +104,14 @@ def _slide(rng: Generator, friction: Array) -> Layout:
 
 def _collide(rng: Generator, friction: Array) -> Layout:
     distance = rng.uniform(0.1, 0.55)
-    item, target = _launched(rng, friction[0], distance), _make(rng, *_SLIDERS, "post")
+    item, target = _launched(rng, friction[0], distance), make_object(rng, *_SLIDERS, "post")
     x = item.footprint.extent + target.footprint.extent + distance * rng.uniform(0, 0.6)
     return Layout([item, target.resting_at(x, rng.normal(0, 0.025), HEIGHT, target.yaw)], friction)
 
 
 def _push(rng: Generator, friction: Array) -> Layout:
     """A fingertip comes down behind an object and pushes, or now and then stops short of it."""
-    item = _make(rng, *_SLIDERS)
+    item = make_object(rng, *_SLIDERS)
     if rng.random() < 0.5:
         item = replace(item, yaw=0.0)
     gap, speed = rng.uniform(0.02, 0.07), math.exp(rng.uniform(math.log(0.06), math.log(0.9)))
@@ -121,7 +124,7 @@ def _push(rng: Generator, friction: Array) -> Layout:
 
 def _topple(rng: Generator, friction: Array) -> Layout:
     """A tall object is tipped about its front edge, with about the energy that takes it over."""
-    item = _make(rng, "post", "post", "post", "cube", "cup")
+    item = make_object(rng, "post", "post", "post", "cube", "cup")
     item = replace(item, yaw=rng.normal(0, 0.2) * (not item.round))
     x, _, z = np.divide(item.size, 2)
     lever = math.hypot(x, z)
@@ -132,8 +135,8 @@ def _topple(rng: Generator, friction: Array) -> Layout:
 
 def _stack(rng: Generator, friction: Array) -> Layout:
     """An object is let go on a block, or just above it, with its centre near the edge."""
-    base = replace(_make(rng, "cube"), yaw=rng.normal(0, 0.2) * rng.integers(2))
-    item = _make(rng, "bar", "bar", "bar", "cube", "cup")
+    base = replace(make_object(rng, "cube"), yaw=rng.normal(0, 0.2) * rng.integers(2))
+    item = make_object(rng, "bar", "bar", "bar", "cube", "cup")
     x, drop = (
         base.size[0] / 2 + rng.normal(0.002, 0.012),
         rng.uniform(0, 0.02) * (rng.random() < 0.3),

@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor
 
+from piphen_ros.pipn.braking import GRAVITY
 from piphen_ros.pipn.inputs import Basis
-from piphen_ros.pipn.network import Output
-from piphen_ros.pipn.observer import GRAVITY
 from piphen_ros.scene.forecast import AHEAD
+from piphen_ros.training.pipn.module import Guess
 from piphen_ros.training.pipn.samples import Batch
 from piphen_ros.training.recipe import Variant
 
@@ -19,12 +19,13 @@ _OUTLIER = 2.0
 _CLOSING = 0.05
 
 
-def truth_loss(output: Output, batch: Batch, variant: Variant) -> Tensor:
+def truth_loss(guess: Guess, batch: Batch, variant: Variant) -> Tensor:
     """The prediction and physics losses (11)."""
+    truth, rows = batch.truth, guess.rows
     return (
-        path_loss(output.path, batch.truth.path, batch.basis)
-        + turn_loss(output.orientations, batch.truth.orientations, batch.basis)
-        + physics_loss(output.path, batch, variant)
+        path_loss(guess.path, truth.path[rows], guess.basis)
+        + turn_loss(guess.orientations, truth.orientations[rows], guess.basis)
+        + physics_loss(truth.path.index_put((rows,), guess.path), batch, variant)
     )
 
 
@@ -50,20 +51,14 @@ def squares_by_heading(vectors: Tensor, basis: Basis) -> Tensor:
     return turned + unclaimed * vectors.new_tensor([1, 1, 0])
 
 
-def likelihood_loss(output: Output, batch: Batch) -> Tensor:
+def likelihood_loss(guess: Guess, batch: Batch) -> Tensor:
     """The Gaussian head's negative log likelihood, with Huber's tails. It leaves the mean alone."""
-    basis = batch.basis
-    squares = squares_by_heading(output.path.detach() - batch.truth.path, basis)
-    variance = output.variances[..., 2, :] + basis.noise * (1 - basis.awake)
+    basis = guess.basis
+    squares = squares_by_heading(guess.path.detach() - batch.truth.path[guess.rows], basis)
+    variance = guess.variances[..., 2, :] + basis.noise * (1 - basis.awake)
     scores = (squares / variance + 1e-9).sqrt()
     inner = scores.clamp(max=_OUTLIER)
-    return balanced(inner * (scores - inner / 2) + variance.log() / 2, basis)
-
-
-def balanced(losses: Tensor, basis: Basis) -> Tensor:
-    """A mean in which the few objects that move count for more than the many that rest."""
-    weights = 0.1 + basis.awake
-    return (losses.mean((-1, -2), keepdim=True) * weights).sum() / weights.sum()
+    return (inner * (scores - inner / 2) + variance.log() / 2).mean()
 
 
 def physics_loss(path: Tensor, batch: Batch, variant: Variant) -> Tensor:

@@ -1,7 +1,7 @@
 """The network in torch, over whole sequences."""
 
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from numpy.typing import NDArray
@@ -9,8 +9,29 @@ from torch import Tensor
 from torch.nn import functional
 
 from piphen_ros.pipn.inputs import Basis, Inputs
-from piphen_ros.pipn.network import Design, Output, forward
+from piphen_ros.pipn.network import Design, Output, forward, look_ahead, look_around, look_back
 from piphen_ros.training.course import Arrays, as_arrays
+
+_RESTING = 0.12
+"""The share of resting objects that a training step forecasts."""
+
+
+class Guess(NamedTuple):
+    """Forecasts for R of a batch's objects.
+
+    Attributes:
+        rows: Which, as flags of shape (frames, sequences, objects).
+        basis: Theirs.
+        path: As in `Output`, shape (R, K, 3).
+        orientations: Likewise.
+        variances: Likewise.
+    """
+
+    rows: Tensor
+    basis: Basis
+    path: Tensor
+    orientations: Tensor
+    variances: Tensor
 
 
 class Layers(torch.nn.Module):
@@ -90,3 +111,14 @@ class Network(Layers):
     def forward(self, inputs: Inputs, basis: Basis) -> Output:
         """One pass."""
         return forward(self, self.design, inputs, basis)
+
+    def guess(self, inputs: Inputs, basis: Basis) -> Guess:
+        """One pass that forecasts all that moves but little of what rests, which is most things."""
+        nodes, _ = look_around(self, self.design, inputs)
+        rows = (basis.awake[..., 0, 0] > 0) | (torch.rand_like(inputs.age[0]) < _RESTING)
+        rows[0, 0, 0] = True
+        tracks = rows.any(0)
+        age, calm = inputs.age[:, tracks], inputs.calm[:, tracks]
+        nodes = look_back(self, nodes[:, tracks], age, calm, self.design.time_blocks)
+        chosen = Basis(*(part[rows] for part in basis))
+        return Guess(rows, chosen, *look_ahead(self, nodes[rows[:, tracks]], chosen))

@@ -43,7 +43,7 @@ class Batch(NamedTuple):
 
 
 _PARTS = (Inputs, Basis, Truth)
-_HALF = {"Inputs.state", "Inputs.image", "Inputs.cloud", "Inputs.edges", "Inputs.task"}
+_HALF = {f"Inputs.{name}" for name in ("body", "state", "image", "cloud", "edges", "task")}
 
 
 def sample(view: View, future: Array, mass: Array, moving: Array) -> Arrays:
@@ -76,6 +76,13 @@ class Dataset:
         }
         self.frames, self.count = self._tensors["Truth.mass"].shape[:2]
         self.device = device
+
+    def parts(self, size: int) -> list[Tensor]:
+        """The indices of all sequences, `size` at a time."""
+        return [
+            torch.arange(first, min(first + size, self.count))
+            for first in range(0, self.count, size)
+        ]
 
     def batch(self, picks: torch.Tensor) -> Batch:
         """The sequences with the given indices."""

@@ -32,25 +32,27 @@ def train_on_scenes(out: Path, recipe: Recipe) -> None:
     count = min(_PARTS, max(episodes // 20, 2))
     # The edge sizes gain little from threads, and one thread gives the same weights on any count.
     with threadpool_limits(1 if recipe.preset == "edge" else None):
-        parts = [
-            course.stage(
-                name, partial(make_sequences, episodes // count, frames, course.seed(name))
-            )
-            for name in course.track("scenes", [f"scenes {part}" for part in range(count)])
-        ]
+        parts = []
+        for number in course.track("scenes", range(count)):
+            name, wary = f"scenes {number}", number % 3 == 1 and number < count - 1
+            job = partial(make_sequences, episodes // count, frames, course.seed(name), wary)
+            parts.append(course.stage(name, job))
         data, spare = Dataset(parts[:-1], course.device), Dataset(parts[-1:], course.device)
         del parts
         course.finish(distil(course, data, spare))
 
 
-def make_sequences(episodes: int, frames: int, seed: int) -> Arrays:
-    """Scenes of each kind in turn, seen as a robot sees them, and as exact what-ifs."""
+def make_sequences(episodes: int, frames: int, seed: int, wary: bool = False) -> Arrays:
+    """Scenes of each kind in turn, seen as a robot sees them, and as exact what-ifs.
+
+    A `wary` tracker states more noise than it has, as ours does with a good camera.
+    """
     rng, kinds = np.random.default_rng(seed), list(SCENES)
     watched, supposed = [], []
     for number in range(episodes):
         episode = simulate(kinds[number % len(kinds)], rng)
-        prior = PriorAlone()
-        for tick, evidence in watch(episode, frames, rng, prior):
+        prior, noise = PriorAlone(), rng.uniform(0.15, 0.8) if wary else 1.0
+        for tick, evidence in watch(episode, frames, rng, prior, noise):
             prior.foresee(evidence)
             watched.append(_labelled(prior.view, episode, tick))
         supposed += _what_ifs(episode, rng)
