@@ -107,7 +107,7 @@ class Strays:
     def _within_reach(self, seen: SceneObject, track: SceneObject, stamp: float) -> bool:
         if track.id not in self._sigmas:
             return False
-        part = seen.confidence < 1 and max(seen.size) < max(track.size)
+        part = seen.confidence < 1 and max(seen.size) < max(track.size) + 0.02
         hidden = stamp - track.last_seen
         dash = _TOP_SPEED * hidden if hidden < _LONGEST_SLIDE else 0.0
         slack = min(max(3 * self._sigmas[track.id], dash), _MAX_SLACK)

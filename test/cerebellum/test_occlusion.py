@@ -1,5 +1,7 @@
 """The shipped PIPN at work in the cerebellum, beside constant velocity."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from onlooker import Onlooker
@@ -73,3 +75,15 @@ def test_only_a_forecast_makes_a_pick_wait_for_a_cup_that_is_on_the_move(predict
     while not outcome.done() and rig.cerebellum.robot.intent.phase != "reach":
         rig.step()
     assert (not outcome.done() and 6 < rig.time < 8) == waits
+
+
+def test_a_sliver_that_comes_out_from_behind_a_screen_is_no_new_object():
+    x_at, whole = knocked_box(-0.5, 1.3, 0.1, when=1.0)
+
+    def scene(time):
+        cut = {"size": (0.08, 0.01, 0.05), "confidence": 0.6, "position_sigma": 0.03}
+        return [replace(box, **cut) if 0.2 < x_at(time) < 0.3 else box for box in whole(time)]
+
+    rig = Onlooker("pipn", scene, (-0.2, 0.2), rate=10)
+    rig.run(3)
+    assert [(box.id, box.whole) for box in rig.cerebellum.graph().objects] == [("robot1/1", True)]
