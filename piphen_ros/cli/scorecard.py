@@ -69,8 +69,8 @@ def print_picture(console: Console, path: Path) -> None:
 
 
 def _guarded(tally: Tally) -> str:
-    rules = [f"{steps} for {rule}" for rule, steps in sorted(tally.guard.items())]
-    return f"of {tally.steps} control steps, in {', '.join(rules) or 'none'}"
+    rules = [f"{steps} ({rule})" for rule, steps in sorted(tally.guard.items())]
+    return f"in {', '.join(rules) or 0} of {tally.steps} control steps"
 
 
 def _amount(value: float | None, unit: str) -> str:

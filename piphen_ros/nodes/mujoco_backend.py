@@ -5,6 +5,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from geometry_msgs.msg import TwistStamped
@@ -154,6 +155,8 @@ class MujocoBackendNode(Node):
 
     def _on_start(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         self._stage.referee.start()
+        with suppress(PiphenError):  # /sim/report says what is wrong with the task.
+            self._stage.spectator.mark(Task.find(self.get_parameter("task").value))
         response.success = True
         return response
 

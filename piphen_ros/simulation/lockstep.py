@@ -107,6 +107,7 @@ class Lockstep:
     def run(self, task: Task, each_step: Callable[[], None] = lambda: None) -> Report:
         """Run a task to its end, and score it."""
         self.stage.referee.start()
+        self.stage.spectator.mark(task)
         result = self.wait(self.brain.run(task), each_step)
         report = self.stage.referee.report(task)
         report.brain_message, report.brain_failures = result.message, list(result.failures)

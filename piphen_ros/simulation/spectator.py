@@ -8,9 +8,14 @@ import cv2
 import mujoco
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial.transform import Rotation
 
 from piphen_ros.backends.mujoco.simulator import Simulator
+from piphen_ros.control.swings import TOLERANCE
+from piphen_ros.planning.task import Task
 from piphen_ros.scene.errors import PiphenError
+from piphen_ros.scene.footprint import Footprint
+from piphen_ros.scene.pose import Array
 from piphen_ros.scene.room import Room
 
 VIDEO_SIZE = (800, 448)
@@ -23,9 +28,23 @@ class Spectator:
 
     def __init__(self, simulator: Simulator, room: Room, video: Path | None, *, view: bool) -> None:
         self._simulator, self._table = simulator, room.surfaces[0]
-        self._next_frame = 0.0
+        self._room, self._next_frame = room, 0.0
+        self._rings: list[Array] = []
         self._video = _open_video(video) if video else None
         self._window = self._open_window() if view else None
+
+    def mark(self, task: Task) -> None:
+        """Ring the targets of a task's pushes in pictures and video. Robots do not see them."""
+        points = (goal.at for goal in task.goals if goal.skill == "push" and goal.at)
+        self._rings = [
+            np.insert(
+                Footprint(*at, radius=TOLERANCE).outline(0.005),
+                2,
+                self._room.nearest_surface(*at).height,
+                1,
+            )
+            for at in points
+        ]
 
     def watch(self) -> None:
         """Record and show the present state, if a frame is due."""
@@ -57,7 +76,15 @@ class Spectator:
         return camera
 
     def _render(self, camera: mujoco.MjvCamera, width: int, height: int) -> NDArray[np.uint8]:
-        return np.ascontiguousarray(self._simulator.renderer.render(camera, width, height)[0])
+        image = np.ascontiguousarray(self._simulator.renderer.render(camera, width, height)[0])
+        turn = Rotation.from_euler("ZY", (camera.azimuth, -camera.elevation), degrees=True)
+        focal = height / 2 / np.tan(np.radians(self._simulator.data.model.vis.global_.fovy) / 2)
+        for ring in self._rings:
+            ahead, left, up = turn.inv().apply(ring - camera.lookat).T
+            offsets = focal * np.column_stack([left, up]) / (ahead + camera.distance)[:, None]
+            pixels = np.rint(np.divide((width, height), 2) - offsets).astype(np.int32)
+            cv2.polylines(image, [pixels], True, (255, 255, 255), 2, cv2.LINE_AA)
+        return image
 
     def _open_window(self) -> Any:
         import glfw
