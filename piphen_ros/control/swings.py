@@ -27,6 +27,7 @@ TOLERANCE = 0.03
 _PROBE_SHARE = 0.68
 """Of the way to the target, the slipperiest block goes this share when it is probed."""
 _INBOARD = 0.27
+"""The probe aims this far to the side of the target [rad]."""
 _LEAST_TURN = 0.4
 """The fingers need this much to seat a block and bring it to the top speed [rad]."""
 _LEAST_SLIDE = 0.35

@@ -25,6 +25,7 @@ _ROUGHEST, _ASTRAY = 0.7, 0.06
 _SWIFTEST = 3.3
 """Whatever the guard allows, the servo gets no faster within a flick [rad/s]."""
 _OFF_STATION = 0.03
+"""A drive ends within this of its goal, so a smaller correction is not worth one [m]."""
 _BRINK = 0.06
 """A target lies at least this far inside the surface's edge [m]."""
 _NARROWEST, _LOWEST = 0.06, 0.04
@@ -42,9 +43,8 @@ def push(robot: Situation, request: SkillRequest, friction: float | None = None)
     _check(robot, arm, item, request)
     robot.intent = replace(robot.intent, target=item.name)
 
-    launch, item = yield from _send(
-        robot, arm, item, probe_aim(robot.room, item, target), _SLIPPERIEST
-    )
+    aim = probe_aim(robot.room, item, target)
+    launch, item = yield from _send(robot, arm, item, aim, _SLIPPERIEST)
     if item.distance(request.position) > TOLERANCE / 2:
         friction = friction or (yield from _infer(whatif, item, launch))
         launch, item = yield from _send(robot, arm, item, target, friction)
@@ -72,12 +72,8 @@ def _check(robot: Situation, arm: Arm, item: SceneObject, request: SkillRequest)
     if robot.grip or robot.loaded(arm):
         raise SkillFailed(Code.INVALID, "the gripper holds something; put it down first")
     length, width, height = item.size
-    if (
-        item.cavity
-        or item.round
-        or width < max(_NARROWEST, length / 1.5, height)
-        or height < _LOWEST
-    ):
+    squat = width >= max(_NARROWEST, length / 1.5, height) and height >= _LOWEST
+    if item.cavity or item.round or not squat:
         needs = f"{100 * _NARROWEST:.0f} cm wide and {100 * _LOWEST:.0f} cm high"
         message = f"the {item.name} would veer or topple: only a squat, solid block slides true"
         raise SkillFailed(Code.INVALID, f"{message}, if it is at least {needs}")

@@ -31,6 +31,7 @@ _HEIGHT = 0.012
 """Of the tool above the surface [m]."""
 _CLEARANCE = 0.012
 _CARRY_SPEED = 0.08
+"""Any faster, and the block chatters along the fingers [m/s]."""
 _FLICK_STEPS = 9
 """The controller is cut off just as the servo comes up to speed, so the block parts cleanly."""
 _FOLLOW_THROUGH = 0.85
@@ -103,7 +104,8 @@ class _Hand:
             yield HOLD
             readings[self.robot.joints.stamp] = self.robot.joints.positions[self.arm.names[0]]
         stamps, turns = np.array([*readings]), np.abs(np.array([*readings.values()]) - rest)
-        # Two steps together halve the encoder's rounding.
+        # Two steps together halve the encoder's rounding. The block parts as the fastest
+        # step ends; high powers find that step without jumping between near ties.
         rates = (turns[2:] - turns[:-2]) / (stamps[2:] - stamps[:-2])
         peak = np.average(turns[1:-1], weights=(rates / max(rates.max(), 1e-6)) ** 16 + 1e-12)
         return _Flick(float(peak + rates.max() * CONTROL_PERIOD / 2), _PEAK * float(rates.max()))
@@ -131,10 +133,8 @@ def stroke(
     """
     hand = yield from _step_in(robot, arm, station, item, target)
     whatif, swing = WhatIf(robot), hand.swing
-    launch, top = (
-        swing.launch(swing.turn(swing.slide)),
-        _PEAK * robot.limits.joint_speed * swing.radius,
-    )
+    launch = swing.launch(swing.turn(swing.slide))
+    top = _PEAK * robot.limits.joint_speed * swing.radius
     wanted = yield from whatif.speed(item, launch, swing.slide, friction, top)
 
     robot.begin("rehearse")
@@ -177,10 +177,8 @@ def _step_in(
         center = hand.swing.seat.center
     _require_free_way(hand, advance)
     yield Command(joints={arm.gripper: GRIPPER_CLOSED + OPENING / JAW_LENGTH})
-    block = item.footprint.pose
-    block_in_base = yield from step_in(
-        robot, arm, hand.joints(hand.behind, hand.rise), advance, block
-    )
+    block, joints = item.footprint.pose, hand.joints(hand.behind, hand.rise)
+    block_in_base = yield from step_in(robot, arm, joints, advance, block)
     hand = hand_from(block @ block_in_base.inverse())
     yield from hand.slide(hand.behind, hand.rise)
     return hand
@@ -192,9 +190,7 @@ def _require_free_way(hand: _Hand, advance: float) -> None:
     release = swing.turn(swing.slide)
     turns = np.linspace(hand.behind, max(release, 0.3) + 0.2, 16).tolist()
     way = [swing.launch(turn)[:2] for turn in turns]
-    way += np.linspace(
-        swing.launch(release)[:2], (swing.target.real, swing.target.imag), 16
-    ).tolist()
+    way += [(swing.launch(release) @ Pose2(swing.slide * n / 15))[:2] for n in range(16)]
     for other in robot.tracker.known:
         gap = signed_distances([other.footprint], way)[0].min() - item.footprint.extent
         if other.id != item.id and gap < _CLEARANCE:
