@@ -13,6 +13,8 @@ _COVERED = 0.1
 """With more of its outline out of sight, its size would be wrong."""
 _ON_FACE = 0.8
 """A point lies on a face if it is within this share of the position's sigma."""
+_BRIGHT = 0.65
+"""The least saturation of a toy's paint."""
 _SAME_CHROMA = 0.08
 _PLAIN, _NEARLY_ALL = 0.88, 0.95
 """The shares that must agree in colour, which bleeds along the outline, and in shape."""
@@ -40,3 +42,8 @@ def is_block(
     points = item.footprint.pose.inverse().apply(fitting.thinned(instance.points, camera))
     beyond = np.abs(points - (0, 0, item.position[2])) - np.divide(item.size, 2)
     return bool(np.mean(np.abs(beyond.max(1)) < _ON_FACE * item.position_sigma) >= _NEARLY_ALL)
+
+
+def is_toy(item: SceneObject) -> bool:
+    """Whether it is a brightly painted block. A dull one may well be a cardboard box."""
+    return item.label == "block" and min(item.rgb) < (1 - _BRIGHT) * max(item.rgb)

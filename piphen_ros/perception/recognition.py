@@ -9,6 +9,7 @@ from typing import Any
 
 from piphen_ros.fleet.config import Naming
 from piphen_ros.perception.absence import gone
+from piphen_ros.perception.blocks import is_toy
 from piphen_ros.perception.naming.model import DEFAULT_MODEL
 from piphen_ros.perception.naming.namer import Description, Namer
 from piphen_ros.perception.pipeline import Percept
@@ -35,8 +36,8 @@ def make_namer(settings: Naming) -> Namer | None:
 
 
 def named(item: SceneObject, description: Description, *, by_detector: bool) -> SceneObject:
-    """The owner's word comes first, then a detector's or a hollow shape's, then the model's."""
-    outranked = by_detector or (item.label != UNKNOWN and bool(item.cavity))
+    """The owner's word comes first, then a detector's or a telling shape's, then the model's."""
+    outranked = by_detector or is_toy(item) or (item.label != UNKNOWN and bool(item.cavity))
     if description.source == "taught" or (description.source == "model" and not outranked):
         return replace(item, label=description.label)
     return item
@@ -50,6 +51,8 @@ class _Memory:
     """As it was when the model saw it."""
     distance: float
     description: Future[Description]
+    toy: bool = False
+    """Whether any view has shown a toy block. The model takes a poorer view of one for a box."""
 
 
 def _changed(before: SceneObject, now: SceneObject) -> bool:
@@ -101,7 +104,9 @@ class Recogniser:
             memory, distance = memories.get(index), objects[index].distance((0, 0))
             if memory and memory.description.done() and not memory.description.exception():
                 description = memory.description.result()
-                objects[index] = named(objects[index], description, by_detector=bool(instance.name))
+                memory.toy |= is_toy(objects[index])
+                known = bool(instance.name) or memory.toy
+                objects[index] = named(objects[index], description, by_detector=known)
                 features[index] = Features(description.appearance, description.shape)
             wanted = not memory or (
                 objects[index].label == UNKNOWN and distance < 0.6 * memory.distance

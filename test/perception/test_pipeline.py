@@ -154,7 +154,7 @@ def test_features_are_computed_once_for_each_new_or_changed_object_and_never_awa
         return Description("box", 0.9, "model", np.ones(3, "f4"), np.ones(3, "f4"))
 
     views, recogniser = [], Recogniser(loading, submit)
-    block, taller = (BLOCK.format(0, ".8 .2 .2").replace(".05", h) for h in (".05", ".09"))
+    block, taller = (BLOCK.format(0, ".4 .5 .7").replace(".05", h) for h in (".05", ".09"))
     block, taller = (perceive(GeometricDetector(), photograph(geom)) for geom in (block, taller))
     assert look(block) == ["block"]
     assert "loading" in recogniser.trouble
@@ -167,6 +167,8 @@ def test_features_are_computed_once_for_each_new_or_changed_object_and_never_awa
     assert len(views) == 2
     look(perceive(GeometricDetector(), photograph("")))
     assert look(taller) == ["block"], "a name must not outlive its object"
+    toy = perceive(GeometricDetector(), photograph(BLOCK.format(0, ".8 .1 .1")))
+    assert [look(toy) for _ in range(3)] == [["block"]] * 3, "bright paint outranks the model"
 
 
 def test_warming_up_leaves_nothing_to_compile_on_a_real_frame():
