@@ -19,7 +19,7 @@ _SQUARES_UP = (-0.52, 0.66)
 
 
 _CREEP, _USUAL_TURN = 0.028, 0.48
-"""Face on, a block creeps outwards along the fingers [m/rad]; `drift` is for this turn [rad]."""
+"""Face on, a block creeps outwards and falls behind [m/rad]; `_ON_FACE` is for this turn [rad]."""
 
 
 class _Ride(NamedTuple):
@@ -73,7 +73,7 @@ def seat(item: SceneObject, pivot: complex, sense: float, turn: float = _USUAL_T
         ride, creep = _ON_FACE, _CREEP * (turn - _USUAL_TURN)
         # The middle of its rear face stays put while it comes round.
         center += complex(deep * sin + ride.drift + creep, sense * deep * (1 - cos)) * outward
-        tool = complex(-creep, -deep)
+        tool = complex(-creep, creep - deep)
     else:
         ride = _ON_CORNER
         aside = wide * cos - deep * abs(sin) - _GAP / 2 * math.cos(2 * skew)

@@ -16,8 +16,11 @@ from piphen_ros.scene.overhang import DARING, overhang, overhanging
 from piphen_ros.scene.pose import Pose2
 from piphen_ros.scene.skills import Code, SkillFailed, SkillRequest
 
-_FIRST, _AIM, _ENOUGH = 0.8, 0.9, 0.85
-"""Shares of the critical overhang: for the first, blind placement; for a shift; and to stop at."""
+_FIRST, _AIM, _ENOUGH = 0.8, 0.87, 0.84
+"""Shares of the critical overhang: for the first, blind placement; for a shift; and to stop at.
+
+A shift runs on by 2 to 3 mm, which brings it to about 0.9.
+"""
 _SHIFTS = 3
 _SEARCH = 0.04
 
