@@ -55,5 +55,7 @@ def hen(
     from piphen_ros.training.hen.schooling import train_hen
 
     check_writable(out)
+    if pipn:
+        check_distinct(out, pipn)
     train_hen(out, Recipe(preset, variant, seed, effort), pipn)
     typer.echo(f"Model: {out}")

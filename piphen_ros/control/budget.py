@@ -4,12 +4,11 @@ The robot can store energy in its motion and in its servos' position loops, whic
 Three rules bound it:
 
 1. Kinetic and spring energy together stay within `limits.energy`.
-2. Once the springs hold half of that, no servo's target is led further from its encoder.
+2. The springs get at most half of that. Near it, no target is led further from its encoder.
 3. Speeding up draws on a tank of the same size, which refills slowly. Braking returns nothing, so
    a controller that shakes or reverses empties the tank and is slowed to what the refill pays for.
 """
 
-import math
 from collections.abc import Mapping
 from typing import NamedTuple, Self
 
@@ -17,10 +16,12 @@ from piphen_ros.control.situation import Situation
 from piphen_ros.fleet.config import Limits
 from piphen_ros.robot.description import SERVO
 from piphen_ros.scene.pose import Twist2
-from piphen_ros.scene.signals import CONTROL_PERIOD
+from piphen_ros.scene.signals import CONTROL_PERIOD, JointReading
 
 _REFILL = 0.4
 """How long an empty tank takes to fill [s]."""
+_WOUND = 0.45
+"""The second rule sets in at this share of the budget, just short of its half."""
 _GULP, _OVERSHOOT = 0.15, 1.6
 """One step may draw this share of a full tank. Servos then overshoot by at most this in energy."""
 _JOINT_INERTIA = SERVO.armature + 0.027
@@ -28,8 +29,8 @@ _JOINT_INERTIA = SERVO.armature + 0.027
 _YAW_INERTIA = 0.35
 _PAYLOAD_LEVER = 0.3
 """A payload counts as being this far from every joint of its arm [m]."""
-_LATENCY, _GRAVITY_LEAD = 0.055, 0.02
-"""A free servo's encoder reads this long behind its target [s], and sags this far [rad]."""
+_LATENCY, _GRAVITY_LEAD = 0.075, 0.02
+"""A free servo's encoder reads this long behind its next target [s], and sags this far [rad]."""
 _SATURATION = SERVO.stall_torque / SERVO.stiffness
 
 
@@ -49,56 +50,84 @@ class Budget(NamedTuple):
         return type(self)(0.5 * self.energy, 2 * self.power)
 
 
+class Admission(NamedTuple):
+    """What the budget leaves of a motion.
+
+    Attributes:
+        steps: The joints' steps that the second rule lets stand [rad].
+        share: How much of those, and of the twist, the other rules allow, from 0 to 1.
+    """
+
+    steps: Mapping[str, float]
+    share: float
+
+
 class Ledger:
     """Keeps one robot's account. Energies are signed by the direction of each coordinate."""
 
     def __init__(self) -> None:
         self._spent = 0.0
         self._energies: dict[str, float] = {}
-        self._steps: dict[str, float] = {}
-        self._springs = 0.0
+        self._reading: JointReading | None = None
+        self._play: dict[str, float] = {}
 
-    def winding(self, robot: Situation, steps: Mapping[str, float]) -> set[str]:
-        """The joints whose steps [rad] would break the second rule."""
-        self._springs, wound = 0.0, set()
-        for name, target in robot.targets.items():
-            lead = target - robot.joints.positions[name]
-            free = _GRAVITY_LEAD + abs(self._steps.get(name, 0.0)) * _LATENCY / CONTROL_PERIOD
-            if (stretch := abs(lead) - free) > 0:
-                elastic = min(stretch, _SATURATION)
-                self._springs += SERVO.stiffness * elastic * (stretch - elastic / 2)
-                if lead * steps.get(name, 0.0) > 0:
-                    wound.add(name)
-        return wound if self._springs > robot.limits.energy / 2 else set()
-
-    def share(self, robot: Situation, steps: Mapping[str, float], twist: Twist2) -> float:
-        """How much of a motion the other two rules allow, from 0 to 1. Call `winding` first."""
-        budget, wanted = Budget.of(robot.limits), _energies(robot, steps, twist)
+    def admit(self, robot: Situation, steps: Mapping[str, float], twist: Twist2) -> Admission:
+        """Apply the three rules to the joints' steps [rad] and a twist."""
+        budget, leads = Budget.of(robot.limits), self._leads(robot)
+        springs = self._springs(leads, {}, 0.0)
+        if springs > _WOUND * budget.energy:
+            unwinding = {name for name, step in steps.items() if leads[name] * step <= 0}
+            slack = {name for name in steps if abs(leads[name]) < self._play[name]}
+            steps = {name: step for name, step in steps.items() if name in unwinding | slack}
+        wanted = _energies(robot, steps, twist)
         kinetic = sum(map(abs, wanted.values()))
-        room = (budget.energy - min(self._springs, budget.energy / 2)) / _OVERSHOOT
-        most = room / max(kinetic, room)
         tank = budget.energy - self._spent + budget.power * CONTROL_PERIOD
-        tank = min(tank, _GULP * budget.energy)
-        if self._work(wanted, most) > tank:
-            least = 0.0
-            for _ in range(12):
-                middle = (least + most) / 2
-                least, most = (
-                    (least, middle) if self._work(wanted, middle) > tank else (middle, most)
-                )
-            most = least
-        return math.sqrt(most)
+
+        def fits(share: float) -> bool:
+            after = self._springs(leads, steps, share)
+            held = _OVERSHOOT * share**2 * kinetic + min(after, budget.energy / 2)
+            affordable = self._work(wanted, share**2) <= min(tank, _GULP * budget.energy)
+            return affordable and held <= budget.energy and after <= max(budget.energy / 2, springs)
+
+        if fits(1.0):
+            return Admission(steps, 1.0)
+        least, most = 0.0, 1.0
+        for _ in range(7):
+            middle = (least + most) / 2
+            least, most = (middle, most) if fits(middle) else (least, middle)
+        return Admission(steps, least)
 
     def settle(self, robot: Situation, targets: Mapping[str, float], twist: Twist2) -> None:
         """Pay for the command that is sent."""
         before = robot.targets
-        self._steps = {
-            name: at - before[name] for name, at in targets.items() if at != before[name]
-        }
-        energies = _energies(robot, self._steps, twist)
+        steps = {name: at - before[name] for name, at in targets.items() if at != before[name]}
+        energies = _energies(robot, steps, twist)
         refill = Budget.of(robot.limits).power * CONTROL_PERIOD
         self._spent = max(self._spent + self._work(energies, 1.0) - refill, 0.0)
         self._energies = energies
+
+    def _leads(self, robot: Situation) -> dict[str, float]:
+        """How far each target is ahead of its encoder [rad]. It also notes what that may be."""
+        now, before = robot.joints, self._reading or robot.joints
+        if now is not before or not self._play:
+            weight = _LATENCY / max(now.stamp - before.stamp, CONTROL_PERIOD)
+            self._play = {
+                name: _GRAVITY_LEAD + weight * abs(now.positions[name] - before.positions[name])
+                for name in robot.targets
+            }
+        self._reading = now
+        return {name: target - now.positions[name] for name, target in robot.targets.items()}
+
+    def _springs(
+        self, leads: Mapping[str, float], steps: Mapping[str, float], share: float
+    ) -> float:
+        """The energy in the position loops after a share of some steps. Their torque saturates."""
+        energy = 0.0
+        for name, lead in leads.items():
+            if (stretch := abs(lead + share * steps.get(name, 0.0)) - self._play[name]) > 0:
+                elastic = min(stretch, _SATURATION)
+                energy += SERVO.stiffness * elastic * (stretch - elastic / 2)
+        return energy
 
     def _work(self, energies: Mapping[str, float], scale: float) -> float:
         """What the motors must put in, if a reversal starts from nothing [J]."""

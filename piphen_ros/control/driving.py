@@ -71,11 +71,11 @@ def right_of_way(robot: Situation) -> list[Teammate]:
     ]
 
 
-def announce(robot: Situation, route: Array, start: float) -> None:
-    """Tell teammates of a route whose first pose is at time `start`, a waypoint a second."""
+def announce(robot: Situation, route: Array) -> None:
+    """Tell teammates of a route that starts now, a waypoint a second."""
     steps = np.append(np.arange(50, len(route) - 1, 50), len(route) - 1)
     x, y, yaw = route[steps].T
-    ahead, when = robot.model.base.pivot.x, start + steps * CONTROL_PERIOD
+    ahead, when = robot.model.base.pivot.x, robot.now + steps * CONTROL_PERIOD
     robot.course = np.column_stack([x - ahead * np.cos(yaw), y - ahead * np.sin(yaw), yaw, when])
 
 

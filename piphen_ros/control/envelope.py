@@ -31,6 +31,7 @@ _OWN = [
     (*b.center[:2], 0, b.size[0] / 2, b.size[1] / 2, 0, b.center[2] + b.size[2] / 2)
     for b in (CART, MAST)
 ]
+_OWN_COUNT = len(_OWN)
 
 
 class Envelope:
@@ -166,12 +167,12 @@ def _nearest(prisms: Array, point: Array, advance: float, normal: Array) -> tupl
     x, y, z = point[0], point[1], point[2]
     for index in range(len(prisms)):
         if z - prisms[index, 6] < least:
-            distance = _prism_distance(prisms[index], x + advance * (index > 1), y, z)
+            distance = _prism_distance(prisms[index], x + advance * (index >= _OWN_COUNT), y, z)
             if distance < least:
                 least, nearest = distance, index
     prism, nudge = prisms[nearest], 1e-6
-    x += advance * (nearest > 1)
+    x += advance * (nearest >= _OWN_COUNT)
     normal[0] = (_prism_distance(prism, x + nudge, y, z) - least) / nudge
     normal[1] = (_prism_distance(prism, x, y + nudge, z) - least) / nudge
     normal[2] = (_prism_distance(prism, x, y, z + nudge) - least) / nudge
-    return least, nearest > 1
+    return least, nearest >= _OWN_COUNT

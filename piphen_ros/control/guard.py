@@ -68,10 +68,10 @@ class Guard:
         steps = self._joint_steps(robot, wanted)
         twist = self._twist_within_limits(robot, wanted.twist)
 
-        if winding := self._ledger.winding(robot, steps):
+        admitted, scale = self._ledger.admit(robot, steps, twist)
+        if len(admitted) < len(steps):
             self.interventions["wind-up"] += 1
-            steps = {name: step for name, step in steps.items() if name not in winding}
-        scale = self._ledger.share(robot, steps, twist)
+        steps = dict(admitted)
         if scale < 1:
             self.interventions["energy"] += 1
         twist = Twist2(*(scale * speed for speed in twist))

@@ -19,8 +19,8 @@ from piphen_ros.scene.skills import Code, SkillFailed
 EFFORT = np.array([1, 1, 1, 1, 0.5, 8.0])
 """Scales a configuration so that a unit of each coordinate costs alike."""
 _KNOTS = 14
-_LAG, _ARM_LAG = 0.04, 0.08
-"""A plan pauses while the base [m], or the servos' targets [rad], are this far behind it."""
+_LAG, _TURN_LAG, _ARM_LAG = 0.04, 0.06, 0.08
+"""A plan pauses while the base [m, rad], or the servos' targets [rad], are this far behind it."""
 
 
 class TrajoptController:
@@ -76,12 +76,13 @@ def follow(robot: Situation, route: Array) -> Motion[Leg]:
     step = stalled = 0
     while step < len(route) - 1:
         if (step + stalled) % 10 == 0:
-            announce(robot, route[step:], robot.now)
+            announce(robot, route[step:])
             if stalled > 40 or conflicts(robot, right_of_way(robot), route[step:]):
                 return Leg.INTERRUPTED
         reference, following = Pose2(*route[step].tolist()), Pose2(*route[step + 1].tolist())
         yield Command(steer(robot, robot.pivot, reference, following))
-        if math.dist(robot.pivot[:2], reference[:2]) < _LAG:
+        lag = reference.inverse() @ robot.pivot
+        if math.hypot(lag.x, lag.y) < _LAG and abs(lag.yaw) < _TURN_LAG:
             step += 1
         else:
             stalled += 1

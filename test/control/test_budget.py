@@ -7,7 +7,7 @@ from piphen_ros.backends.mujoco.body import Body
 from piphen_ros.backends.mujoco.mjcf import to_mjcf
 from piphen_ros.robot.description import SERVO
 from piphen_ros.scene.pose import Twist2
-from piphen_ros.scene.signals import CONTROL_PERIOD, Command, JointReading, Odometry
+from piphen_ros.scene.signals import CONTROL_PERIOD, Command
 from piphen_ros.scene.skills import SkillRequest
 
 
@@ -65,17 +65,18 @@ def test_shaking_gets_no_more_power_than_the_tank_refills_by():
     assert cerebellum.guard.interventions["energy"] > 150
 
 
-def test_a_blocked_arm_is_not_wound_up_and_can_still_retreat():
-    rig = Rig(fleet_with({}))
-    cerebellum, pan = rig.robots["robot1"], "right_arm_shoulder_pan"
-    stuck = dict(rig.joints["robot1"])
-    start(cerebellum, [Command(joints={pan: 1.5})] * 100 + [Command(joints={pan: 0.0})] * 100)
-    leads = []
-    for step in range(200):
-        now = rig.time + step * CONTROL_PERIOD
-        positions = cerebellum.robot.targets | {pan: stuck[pan]}
-        cerebellum.feel(JointReading(now, positions, dict.fromkeys(stuck, 0.0)))
-        cerebellum.roll(Odometry(now, rig.odom["robot1"]))
-        leads.append(cerebellum.step(now).joints[pan] - stuck[pan])
-    assert 0.1 < max(leads) * SERVO.stall_torque < 1.5 + 0.5
-    assert leads[-1] == pytest.approx(0)
+@pytest.mark.parametrize("budget", [0.2, 1.5])
+def test_a_jammed_arm_is_not_wound_up_and_can_still_retreat(budget):
+    rig = Rig(fleet_with({"limits": {"energy": budget, "joint_speed": 4.7}}))
+    names = rig.robots["robot1"].robot.model.arms["right"].names
+    jammed = {name: rig.joints["robot1"][name] for name in names}
+    away = Command(joints={name: angle - np.copysign(1, angle) for name, angle in jammed.items()})
+    outcome, leads = start(rig.robots["robot1"], [away] * 50 + [Command(joints=jammed)] * 50), []
+    while not outcome.done():
+        rig.step()
+        leads.append([rig.joints["robot1"][name] - jammed[name] for name in names])
+        rig.joints["robot1"] |= jammed
+    stretches = np.linspace(0, np.abs(leads), 200)
+    torques = np.minimum(SERVO.stiffness * stretches, SERVO.stall_torque)
+    assert budget / 3 < np.trapezoid(torques, stretches, axis=0).sum(1).max() < 1.5 * budget
+    assert leads[-1] == pytest.approx([0] * 5)

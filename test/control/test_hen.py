@@ -118,6 +118,32 @@ def test_the_teacher_takes_over_from_a_network_that_outputs_rubbish(tmp_path, sc
     assert Limb(robot, arm).joints == pytest.approx(low, abs=1e-3)
 
 
+def test_the_teacher_gets_a_slow_robot_out_of_a_dead_end():
+    walls = {
+        "end": ((1.2, 0), (0.3, 3)),
+        "left": ((0, 1.35), (2.4, 0.3)),
+        "right": ((0, -1.35), (2.4, 0.3)),
+    }
+    settings = {"version": 1, "floor": {"size": (14, 8)}, "robots": {"robot1": start_at(0, 0, 0)}}
+    settings["surfaces"] = {
+        n: {"center": c, "size": s, "height": 0.74} for n, (c, s) in walls.items()
+    }
+    settings["robots"]["robot1"]["limits"] = {"base_speed": 0.05}
+    rig = Rig(Fleet.model_validate(settings))
+    outcome = rig.robots["robot1"].run(navigate(5, 0, 0))
+    rig.run(17)
+    assert not outcome.done()
+    assert math.hypot(*rig.robots["robot1"].robot.pose[:2]) > 0.2
+
+
+@pytest.mark.parametrize("controller", CONTROLLERS)
+def test_a_turn_that_the_budget_slows_is_still_finished(controller):
+    rig = Rig(fleet_with(start_at(0, -1.2, 0, controller=controller, limits={"energy": 0.2})))
+    (result,) = rig.wait(rig.robots["robot1"].run(navigate(0, -1.2, 3.0)))
+    assert result.success
+    assert rig.robots["robot1"].robot.pose.yaw == pytest.approx(3.0, abs=0.06)
+
+
 def test_the_hamiltonian_knows_the_bases_kinetic_energy_and_the_arms_height():
     robot = at_table("hen")[1]
     arm = robot.model.arms["right"]

@@ -18,18 +18,17 @@ from piphen_ros.control.routes import conflicts
 from piphen_ros.control.situation import HOLD, TEACHER, Motion, Situation
 from piphen_ros.control.trajopt import TrajoptController, follow
 from piphen_ros.robot.arm import Arm
+from piphen_ros.scene.graph import GRAPH_PERIOD
 from piphen_ros.scene.pose import Array, Pose2, Twist2
 from piphen_ros.scene.signals import CONTROL_PERIOD, Command
 from piphen_ros.scene.weights import Weights
 
 T = TypeVar("T")
-_LOOK_AGAIN = 5
-"""A journey is imagined afresh once it has taken in this many of the teammates' graphs."""
-_BENEFIT_OF_DOUBT = 3
-"""The teacher takes a drive when it has found a way, and the HEN none, this often in a row.
-
-Each time, the HEN tries with another wariness.
-"""
+_NEWS = round(GRAPH_PERIOD / CONTROL_PERIOD)
+_REST = 25
+"""A journey is imagined afresh this many control steps after it last was."""
+_TRIES = 3
+"""The HEN tries this often, each time more warily, before the teacher takes a drive."""
 _STALL = 12
 """A motion that the guard has held up for this many control steps is given up."""
 _BASE_LAG = 0.02
@@ -47,11 +46,9 @@ class HenController:
         path = Path(model).expanduser() if model else SHIPPED
         self._networks = Networks(Weights.load(path, KIND), path)
         self._teacher = TrajoptController()
-        self._doubts = self._wariness = 0
 
     def drive(self, robot: Situation, goal: Pose2) -> Motion[None]:
         """Bring base_link to a pose in the map, around surfaces and teammates."""
-        self._doubts = self._wariness = 0
         goal @= robot.model.base.pivot
         yield from persevere(robot, goal, self._attempt, self._teacher.routes)
 
@@ -88,7 +85,7 @@ class HenController:
             if room < least or gesture.strays(start, there):
                 break
             yield limb.command(there[:5], (here[5], there[5]) if gesture.goal[5] else None)
-            if there is gesture.goal:
+            if gesture.ends_at(there):
                 return True
             reached = np.append(limb.joints, there[5])
             if gesture.goal[5]:
@@ -98,19 +95,30 @@ class HenController:
             stalled = stalled + 1 if held_up else 0
             here, rate = reached, (reached - here) / CONTROL_PERIOD
             if stalled > _STALL:
-                return gesture.envelope is None  # A slide that the guard stops has made contact.
+                return gesture.envelope is None  # A slide may end early, against something.
         return False
 
     def _attempt(self, robot: Situation, goal: Pose2) -> Motion[Leg]:
-        journey = Journey(robot, goal, self._networks.vector(robot), self._wariness)
-        route = yield from _holding(self._foresee(robot, journey))
-        if route is None or conflicts(robot, robot.teammates.values(), route):
-            self._wariness = (self._wariness + 1) % _BENEFIT_OF_DOUBT
-            return (yield from self._consult(robot, goal))
-        self._doubts, twist = 0, Twist2()
-        announce(robot, route, robot.now)
-        yield HOLD
-        for _ in self._keep_watch(robot, journey):
+        """Mostly it is a teammate that shuts the way, for the teacher too, and the robot waits."""
+        for wariness in range(_TRIES):
+            journey = Journey(robot, goal, self._networks.vector(robot), wariness)
+            route = yield from _holding(self._foresee(robot, journey))
+            if route is not None and not conflicts(robot, robot.teammates.values(), route):
+                announce(robot, route)
+                yield HOLD
+                return (yield from self._travel(robot, journey))
+            robot.course = robot.course[:0]
+            if (route := (yield from self._teacher.routes(robot).plan(robot, goal))) is None:
+                return Leg.NO_WAY
+        robot.interventions[TEACHER] += 1
+        return (yield from follow(robot, route))
+
+    def _travel(self, robot: Situation, journey: Journey) -> Motion[Leg]:
+        """It does not dodge a teammate that has to give way, or the two would dodge each other."""
+        twist = Twist2()
+        for step, _ in enumerate(self._keep_watch(robot, journey)):
+            if step % _NEWS == 0:
+                journey.heed(right_of_way(robot), robot.now, self._networks.vector(robot))
             following = journey.step(self._networks, robot.pivot, twist, robot.now, CONTROL_PERIOD)
             if following is None:
                 return Leg.ARRIVED
@@ -118,21 +126,18 @@ class HenController:
         return Leg.INTERRUPTED
 
     def _keep_watch(self, robot: Situation, journey: Journey) -> Iterator[None]:
-        """Yield once a control step, for as long as the robot gets on and its way stays clear.
-
-        It does not dodge a teammate that has to give way, or the two would dodge each other.
-        """
+        """Yield once a control step, for as long as the robot gets on and its way stays clear."""
         while True:
             before = robot.pivot
-            for _ in range(_LOOK_AGAIN):
-                yield from [None] * 5
-                journey.heed(right_of_way(robot), robot.now, self._networks.vector(robot))
+            yield from [None] * _REST
             began = robot.now
             route = yield from self._foresee(robot, journey)
-            stuck = math.dist(before, robot.pivot) < 0.002
-            if route is None or stuck or conflicts(robot, right_of_way(robot), route):
+            if route is None or math.dist(before, robot.pivot) < 0.002:
                 return
-            announce(robot, route, began)
+            gone = min(round((robot.now - began) / CONTROL_PERIOD), len(route) - 1)
+            if conflicts(robot, right_of_way(robot), route[gone:]):
+                return
+            announce(robot, route[gone:])
 
     def _foresee(self, robot: Situation, journey: Journey) -> Generator[None, None, Array | None]:
         """The route that the policy would take, if it arrives and scrapes nothing."""
@@ -141,15 +146,6 @@ class HenController:
         route = journey.route(poses)
         yield
         return route
-
-    def _consult(self, robot: Situation, goal: Pose2) -> Motion[Leg]:
-        """Mostly a teammate shuts the way for both, and the HEN sets off once it has moved on."""
-        route = yield from self._teacher.routes(robot).plan(robot, goal)
-        self._doubts = 0 if route is None else self._doubts + 1
-        if route is None or self._doubts < _BENEFIT_OF_DOUBT:
-            return Leg.NO_WAY
-        robot.interventions[TEACHER] += 1
-        return (yield from follow(robot, route))
 
 
 def _spread(steps: Iterator[T], share: int) -> Generator[None, None, list[T]]:

@@ -80,7 +80,7 @@ class Gesture:
     def step(
         self, networks: Networks, here: Array, rate: Array, period: float
     ) -> tuple[Array, float]:
-        """The configuration `period` [s] later, in the end `goal` itself, and the room now.
+        """The configuration `period` [s] later, and the room now.
 
         The policy chooses the direction, and the Hamiltonian may slow it. Speeds, ramps and the
         joints' ranges then bound the step.
@@ -116,13 +116,17 @@ class Gesture:
         for _ in range(round(self.patience(here) / FORESIGHT)):
             there, _ = self.step(networks, here, rate, FORESIGHT)
             yield there
-            if there is self.goal:
+            if self.ends_at(there):
                 return
             here, rate = there, (there - here) / FORESIGHT
 
+    def ends_at(self, configuration: Array) -> bool:
+        """Whether a step has arrived. The last one gives exactly the goal."""
+        return configuration.tolist() == self.goal.tolist()
+
     def succeeds(self, start: Array, path: Sequence[Array]) -> bool:
         """Whether an imagined path ends at the goal without touching anything."""
-        arrives = path[-1] is self.goal
+        arrives = self.ends_at(path[-1])
         return arrives and (not self.envelope or self.envelope.admits(np.array([start, *path])))
 
     def patience(self, start: Array) -> float:

@@ -1,6 +1,7 @@
 """One drive of the base under the HEN, a step at a time. Poses are of the pivot, in the map."""
 
 import math
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
@@ -14,7 +15,7 @@ from piphen_ros.control.situation import Situation
 from piphen_ros.control.stations import WALL_MARGIN
 from piphen_ros.control.teammate import Teammate
 from piphen_ros.control.timing import resample
-from piphen_ros.scene.pose import Array, Pose2, Twist2
+from piphen_ros.scene.pose import Array, Pose2, Twist2, wrap
 from piphen_ros.scene.signals import CONTROL_PERIOD
 
 FORESIGHT = 0.2
@@ -22,8 +23,13 @@ FORESIGHT = 0.2
 _COURSE = np.arange(0, 40, COURSE_STEP)
 _MARGINS, _WARY = np.array([WALL_MARGIN - 0.015, 0.1]), np.array([0.02, 0.06])
 """From walls, and from teammates [m]."""
+_CRUISE, _, _SPIN = SPEEDS[BASE].tolist()
+_LEVER = _CRUISE / _SPIN
+"""A radian of turning counts as this far [m]."""
 _THERE = 0.008
-"""A journey ends this close to its goal [m], counting a radian as 0.2 m."""
+"""A journey ends this close to its goal [m]."""
+_DITHER = 4.0
+"""One that gets almost nowhere in this time is not imagined any further [s]."""
 _ON_THE_SPOT = 0.02
 """This close to its goal, a two-wheel base only turns [m]."""
 _BRAKING = 0.6
@@ -99,14 +105,14 @@ class Journey:
             pose, distance = Pose2(*self.goal[:2], pose.yaw), 0.0
         elif not free:
             turn = 0.0
-        left = math.hypot(distance, SPEEDS[5] * turn)
+        left = math.hypot(distance, _LEVER * turn)
         if left < _THERE:
             return None
         inputs = self.inputs(pose, twist, time, turn)
         wish = networks.drive(*inputs)
         top = min(self._speed, math.sqrt(2 * _BRAKING * left), left / period)
         ahead, aside, spin = (
-            wish * SPEEDS[BASE] * top / SPEEDS[5] / max(math.hypot(*wish), 1.0)
+            wish * SPEEDS[BASE] * top / _CRUISE / max(math.hypot(*wish), 1.0)
         ).tolist()
         forward, leftward, _ = Pose2(yaw=self.bearing(pose) - pose.yaw) @ Pose2(ahead, aside)
         if not free and distance:  # It cannot go sideways, so it first faces the way to go.
@@ -123,11 +129,15 @@ class Journey:
         return Twist2(pace * wanted.forward, pace * wanted.left, pace * wanted.turn)
 
     def imagine(self, networks: Networks, pose: Pose2) -> Iterator[Pose2]:
-        """The poses that the policy would go through, FORESIGHT apart, for a limited time."""
-        crawl, twist = min(self._speed, SPEEDS[5]) / 2, Twist2()
-        seconds = min((math.dist(pose[:2], self.goal[:2]) + 2) / crawl, _MAX_SECONDS)
+        """The poses that the policy would go through, FORESIGHT apart, for as long as it gets on."""
+        crawl, twist = min(self._speed, _CRUISE) / 2, Twist2()
+        seconds = min((_apart(pose, self.goal) + 3) / crawl, _MAX_SECONDS)
+        recent: deque[Pose2] = deque(maxlen=round(_DITHER / FORESIGHT))
         for time in (self._start + np.arange(0, seconds, FORESIGHT)).tolist():
             yield pose
+            recent.append(pose)
+            if len(recent) == recent.maxlen and _apart(recent[0], pose) < crawl * _DITHER / 4:
+                return
             following = self.step(networks, pose, twist, time, FORESIGHT)
             if following is None:
                 return
@@ -143,3 +153,7 @@ class Journey:
         knots[:, 2] = np.unwrap(knots[:, 2])
         times = np.arange(len(knots), dtype=np.float64) * FORESIGHT
         return resample(knots, times, np.arange(0, times[-1] + 1e-6, CONTROL_PERIOD))
+
+
+def _apart(a: Pose2, b: Pose2) -> float:
+    return math.hypot(a.x - b.x, a.y - b.y, _LEVER * wrap(a.yaw - b.yaw))

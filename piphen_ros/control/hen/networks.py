@@ -4,6 +4,7 @@ A velocity has eight coordinates, each as a share of SPEEDS: the arm's five join
 forward, leftward and turning speeds. A state is the arm's angles, a velocity and the payload.
 """
 
+import logging
 import math
 from collections.abc import Mapping
 from importlib.resources import files
@@ -41,6 +42,7 @@ SHAPES = {
     "dynamics": (STATE_SIZE + len(SPEEDS), PAYLOAD),
 }
 """Each network's inputs and outputs. Dynamics gives the change of the angles and the velocity."""
+_LOG = logging.getLogger(__name__)
 _NO_VECTOR = np.zeros(VECTOR_SIZE)
 
 
@@ -64,7 +66,7 @@ class Perceptron:
             sizes.append(len(arrays[f"{layer}.bias"]))
             parts += [
                 arrays[f"{layer}.weight"].reshape(sizes[-1], sizes[-2]),
-                arrays[f"{layer}.bias"],
+                arrays[f"{layer}.bias"].reshape(sizes[-1]),
             ]
         parts.append(arrays[f"{name}.shortcut.weight"].reshape(SHAPES[name][::-1]))
         if sizes[-1] != SHAPES[name][1]:
@@ -93,7 +95,7 @@ class Networks:
             self.drive, self.arm, self.hamiltonian, self.dynamics = (
                 Perceptron(weights.arrays, name) for name in SHAPES
             )
-            self._pipn = weights.notes["pipn"]
+            self._pipn, self._warned = weights.notes["pipn"], False
         except (KeyError, TypeError, ValueError) as error:
             raise BadFile(f"{origin}: its layers do not fit the HEN; train it again") from error
         # Compile the senses, or load them, before a control loop needs them.
@@ -103,6 +105,11 @@ class Networks:
     def vector(self, robot: Situation) -> Array:
         """PIPN's vector, or zeros if the robot's predictor is not the one that was learned with."""
         known = robot.forecaster and robot.forecaster.digest == self._pipn
+        if robot.forecaster and not known and not self._warned:
+            self._warned = True
+            _LOG.warning(
+                "the HEN learned beside another PIPN, so it does without that one's vector"
+            )
         return robot.outlook.vector if known else _NO_VECTOR
 
     def pace(self, state: Array, command: Array, energy: float, power: float) -> float:

@@ -15,7 +15,7 @@ from typing import TypeAlias, TypeVar
 
 import numpy as np
 
-from piphen_ros.control.driving import arrived
+from piphen_ros.control.driving import announce, arrived
 from piphen_ros.control.envelope import TOP_SPEEDS
 from piphen_ros.control.hen.gesture import Gesture
 from piphen_ros.control.hen.journey import FORESIGHT, Journey
@@ -145,7 +145,7 @@ def _among_teammates(robot: Situation, goal: Pose2, rng: np.random.Generator) ->
     if rng.random() < 0.15:
         robot.pose = free_pose(robot.room, model, rng)
     for number in range(rng.choice([0, 1, 1, 1, 2, 3])):
-        mate = replace(robot, pose=_spot(robot, model, rng), teammates={})
+        mate = replace(robot, pose=_spot(robot, model, rng), teammates={}, course=np.empty((0, 4)))
         if (
             min(
                 math.dist(mate.pose[:2], other[:2])
@@ -154,17 +154,11 @@ def _among_teammates(robot: Situation, goal: Pose2, rng: np.random.Generator) ->
             < 0.78
         ):
             continue
-        route = None
         if rng.random() < 0.5:
             route = _finished(_planner(robot.room, model.base).plan(mate, _spot(robot, model, rng)))
-        course = (
-            []
-            if route is None
-            else [
-                (*route[i].tolist(), i * CONTROL_PERIOD)
-                for i in [*range(50, len(route) - 1, 50), len(route) - 1]
-            ]
-        )
+            if route is not None:
+                announce(mate, route)
+        course = (mate.course - (0, 0, 0, robot.now)).tolist()
         robot.teammates[f"mate{number}"] = _teammate(model, mate.pose, course, robot.now)
     return robot
 
