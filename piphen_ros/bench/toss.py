@@ -1,4 +1,4 @@
-"""The toss benchmark: whole real tosses from their first ten poses, against two baselines."""
+"""The toss benchmark: whole real tosses from their first ten poses, against MuJoCo and the prior."""
 
 import hashlib
 import time
@@ -60,9 +60,11 @@ class TossSummary(BaseModel):
     scored_on: int
     mujoco: Score
     prior: Score
+    prior_median: Score
     pipn: Score
     gain_over_mujoco_95: Gain
     gain_over_prior_95: Gain
+    gain_over_prior_median_95: Gain
     within_radius_90: float
 
 
@@ -79,6 +81,7 @@ def bench_toss(data: Path, *, quick: bool = False) -> TossSummary:
     methods: dict[str, Callable[[Tracks], Array]] = {
         "mujoco": partial(_simulated, model, partial(toss_mujoco.simulate, tracks.dt, tuned)),
         "prior": partial(_simulated, model, lambda *launched: model.prior.roll(*launched)[0]),
+        "prior_median": partial(_simulated, model, model.prior_consensus),
         "pipn": lambda given: _predicted(model, given)[0],
     }
     errors, scores = {}, {}
@@ -95,9 +98,11 @@ def bench_toss(data: Path, *, quick: bool = False) -> TossSummary:
         scored_on=len(scored),
         mujoco=scores["mujoco"],
         prior=scores["prior"],
+        prior_median=scores["prior_median"],
         pipn=scores["pipn"],
         gain_over_mujoco_95=gain(errors["mujoco"], errors["pipn"]),
         gain_over_prior_95=gain(errors["prior"], errors["pipn"]),
+        gain_over_prior_median_95=gain(errors["prior_median"], errors["pipn"]),
         within_radius_90=(within * truth.weights()).sum(1).mean(),
     )
 

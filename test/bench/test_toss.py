@@ -22,6 +22,6 @@ def test_all_methods_are_scored_on_tosses_that_training_never_saw(tmp_path, monk
     summary = toss.bench_toss(tmp_path / "tosses.npz", quick=True)
     assert (summary.trained_on, summary.scored_on) == (15, 5)
     assert not np.isin(tracks.states[tracks.offsets[3:-1:4], 0], taught[0].states[:, 0]).any()
-    for score in (summary.mujoco, summary.prior, summary.pipn):
+    for score in (summary.mujoco, summary.prior, summary.prior_median, summary.pipn):
         assert 0 < score.position_percent < 20
         assert 0 < score.rotation_deg < 25

@@ -21,6 +21,8 @@ from piphen_ros.scene.weights import Weights
 
 KIND = "pipn --data"
 _MAX_MEMBERS = 20
+_FASTEST = 30.0
+"""A box that moves faster was not recorded in metres [m/s]."""
 _BATCH_POSES = 400_000
 """About how many poses are held at once, over all rollouts."""
 
@@ -41,13 +43,16 @@ class TrackModel:
             raise ValueError("wrong sizes")
         self.prior, self._members = Box.from_numbers(prior), list(map(Box.from_numbers, members))
         self._parameters = weights.arrays
+        resting = np.array([[[0, 0, self.prior.half[2], 1, 0, 0, 0]] * 2], float)
+        self._continue(resting, 4, 0.01)  # It checks every layer.
 
     @classmethod
     def load(cls, path: Path) -> Self:
         """Read a model from `piphen train pipn --data`, or raise BadFile."""
+        weights = Weights.load(path, KIND)
         try:
-            return cls(Weights.load(path, KIND))
-        except (KeyError, TypeError, ValueError) as error:
+            return cls(weights)
+        except (BadFile, KeyError, TypeError, ValueError) as error:
             raise BadFile(f"{path}: parts of the model are missing; train it again") from error
 
     def predict(self, tracks: Tracks, observe: int) -> tuple[Tracks, Array]:
@@ -72,12 +77,22 @@ class TrackModel:
             if (sunk := seen[:, -1, 2] < self.prior.half.min() / 2).any():
                 fault = f"track {chosen[sunk][0]}, row {observe - 1}: the box is in the ground"
                 raise BadFile(f"{tracks.origin}: {fault}; give its middle in metres above z = 0")
+            speeds = np.linalg.norm(seen[:, -1, :3] - seen[:, -2, :3], axis=1) / tracks.dt
+            if speeds.max() > _FASTEST:
+                fault = f"track {chosen[speeds.argmax()]} moves at {speeds.max():.0f} m/s"
+                raise BadFile(f"{tracks.origin}: {fault}; give metres, and dt in seconds")
             poses, reach = self._continue(seen, rows + 1, tracks.dt)
             for i, whole, radius in zip(chosen, as_states(poses, tracks.dt), reach, strict=True):
                 first, last = tracks.offsets[i], tracks.offsets[i + 1]
                 states[first:last], radii[first:last] = whole[: lengths[i]], radius[: lengths[i]]
                 states[first : first + observe, :7] = tracks.states[first : first + observe, :7]
         return replace(tracks, states=states), radii
+
+    def prior_consensus(self, launches: Array, times: Array) -> Array:
+        """The plain prior's poses, as the median of as many varied rollouts as `predict` makes."""
+        priors = [self.prior] * len(self._members)
+        consensus = confer(priors, self._design.draws, launches, len(times), times[1])
+        return consensus.poses[:, : len(times)]
 
     def _batches(self, lengths: NDArray[np.int64]) -> Iterator[NDArray[np.int64]]:
         """Groups of tracks of similar lengths."""

@@ -29,7 +29,7 @@ DESIGNS = {
     "paper": TrackDesign(width=256, time_blocks=8, draws=20),
 }
 MIN_TRACKS, MAX_TRACKS = 10, 2000
-MAX_SECONDS = 3.0
+LEARNED_SECONDS = 3.0
 """Of each track, no more than this is learned from."""
 _MEMBERS = 5
 _STEPS, _BATCH, _RATE, _DECAY, _DROPOUT = 600, 48, 0.16, 2.0, 0.3
@@ -70,7 +70,7 @@ def lessons_of(tracks: Tracks, seed: int) -> Lessons:
         found = f"{len(usable)} of its tracks have {2 * WINDOW} rows or more"
         raise BadFile(f"{tracks.origin}: {found}; training needs at least {MIN_TRACKS}")
     chosen = np.sort(np.random.default_rng(seed).permutation(usable)[:MAX_TRACKS])
-    rows = min(np.quantile(tracks.lengths[chosen], 0.98), MAX_SECONDS / tracks.dt)
+    rows = min(np.quantile(tracks.lengths[chosen], 0.98), LEARNED_SECONDS / tracks.dt)
     return Lessons.of(tracks, chosen, round(rows))
 
 
