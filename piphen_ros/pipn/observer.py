@@ -117,7 +117,7 @@ def suppose(objects: Sequence[SceneObject], room: Room, friction: Mapping[str, f
         if not 0 <= value < math.inf:
             raise PiphenError(f"the friction under {id_!r} is {value}; give a number from 0 up")
     evidence, zeros = Evidence(0.0, objects, room), np.zeros(len(objects), np.intp)
-    things = replace(Things.of(objects), sigma=0.0 * zeros, last_seen=0.0 * zeros)
+    things = replace(Things.of(objects), sigma=zeros.astype(float), last_seen=zeros.astype(float))
     motion, footing = exact_motion(things), stand(things, things.position, things.orientation, room)
     known = np.reshape([(friction.get(i, FRICTION), i in friction) for i in things.ids], (-1, 2))
     twists = motion.twists[:, 0].clip(-_FASTEST, _FASTEST)

@@ -21,7 +21,9 @@ _DROPOUT, _DECAY = 0.1, 0.2
 _JITTER = {"body": 0.15, "cloud": 0.5, "task": 0.3, "edges": 0.25, "loads": 0.2}
 """Noise on the inputs that last through a scene, by which it could be learned by heart."""
 _WILD = 3.0
+"""The log ratio of variances from which their divergence goes on as a straight line."""
 _FEWEST = 20
+"""With fewer moving objects than this to judge by, intervals are left as they are."""
 _Z90 = 1.645
 _FINEST = 1e-9
 """The least variance that the student is asked for [m^2]."""
@@ -85,14 +87,8 @@ def distil(course: Course, data: Dataset, spare: Dataset) -> Weights:
         torch.manual_seed(course.seed(name))
         members.append(member := Network(design, example))
         member.dropping = _DROPOUT
-        course.fit(
-            name,
-            member,
-            partial(_member_loss, member, data, size, variant),
-            steps,
-            plan.rate,
-            _DECAY,
-        )
+        loss = partial(_member_loss, member, data, size, variant)
+        course.fit(name, member, loss, steps, plan.rate, _DECAY)
     stored = course.stage("lessons", partial(_lessons, course, members, data, plan))
     lessons = {name: torch.tensor(array, device=course.device) for name, array in stored.items()}
     student = members[0]
@@ -106,9 +102,8 @@ def distil(course: Course, data: Dataset, spare: Dataset) -> Weights:
         "passes": plan.passes,
         "samples": data.frames * data.count,
     }
-    return Weights(
-        KIND, {**student.arrays(), CALIBRATION: _calibration(student, spare, size)}, notes
-    )
+    arrays = {**student.arrays(), CALIBRATION: _calibration(student, spare, size)}
+    return Weights(KIND, arrays, notes)
 
 
 def _draw(data: Dataset, size: int) -> tuple[Tensor, Batch]:
@@ -157,7 +152,6 @@ def _student_loss(
         lessons[name][:, picks][guess.rows] for name in ("path", "log_variances")
     )
     excess = log_variances - guess.variances.log()
-    # Continued as a straight line, so that one wild pass cannot swamp a step.
     ratio = excess.clamp(max=_WILD).exp() * (1 + (excess - _WILD).relu())
     return (
         losses.truth_loss(guess, batch, variant) / 2

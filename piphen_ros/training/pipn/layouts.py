@@ -42,7 +42,8 @@ class Layout:
 
 def lay_out(kind: str, rng: Generator) -> tuple[Layout, Room, str]:
     """A scene of one of the SCENES, its room, and the skill that the robot is running."""
-    layout = SCENES[kind](rng, np.exp(rng.uniform(*np.log(_FRICTION), OBJECTS)))
+    low, high = np.log(_FRICTION)
+    layout = SCENES[kind](rng, np.exp(rng.uniform(low, high, OBJECTS)))
     objects = list(layout.objects)
     while len(objects) < OBJECTS:
         item = _bystander(rng, objects)

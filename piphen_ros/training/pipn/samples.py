@@ -10,6 +10,7 @@ from piphen_ros.pipn.inputs import Basis, Inputs, describe
 from piphen_ros.pipn.maths import Tensor
 from piphen_ros.pipn.observer import View
 from piphen_ros.pipn.rotations import CONJUGATE, compose
+from piphen_ros.pipn.things import Flags
 from piphen_ros.scene.pose import Array
 from piphen_ros.training.course import Arrays
 
@@ -46,7 +47,7 @@ _PARTS = (Inputs, Basis, Truth)
 _HALF = {f"Inputs.{name}" for name in ("body", "state", "image", "cloud", "edges", "task")}
 
 
-def sample(view: View, future: Array, mass: Array, moving: Array) -> Arrays:
+def sample(view: View, future: Array, mass: Array, moving: Flags) -> Arrays:
     """One frame, given the objects' true poses (N, K, 7) and masses, and which are moving."""
     things = view.things
     turns = compose(future[..., 3:], future[:, :1, 3:] * CONJUGATE)
