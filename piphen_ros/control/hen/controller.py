@@ -100,7 +100,8 @@ class HenController:
 
     def _attempt(self, robot: Situation, goal: Pose2) -> Motion[Leg]:
         """Mostly it is a teammate that shuts the way, for the teacher too, and the robot waits."""
-        for wariness in range(_TRIES):
+        wariness = 0
+        while True:
             journey = Journey(robot, goal, self._networks.vector(robot), wariness)
             route = yield from _holding(self._foresee(robot, journey))
             if route is not None and not conflicts(robot, robot.teammates.values(), route):
@@ -108,10 +109,12 @@ class HenController:
                 yield HOLD
                 return (yield from self._travel(robot, journey))
             robot.course = robot.course[:0]
-            if (route := (yield from self._teacher.routes(robot).plan(robot, goal))) is None:
+            route = yield from self._teacher.routes(robot).plan(robot, goal)
+            if route is None:
                 return Leg.NO_WAY
-        robot.interventions[TEACHER] += 1
-        return (yield from follow(robot, route))
+            if (wariness := wariness + 1) == _TRIES:
+                robot.interventions[TEACHER] += 1
+                return (yield from follow(robot, route))
 
     def _travel(self, robot: Situation, journey: Journey) -> Motion[Leg]:
         """It does not dodge a teammate that has to give way, or the two would dodge each other."""

@@ -41,7 +41,7 @@ def draw_layout(rng: np.random.Generator) -> Layout:
     objects: list[SceneObject] = []
     targets: list[SceneObject] = []
     for index in rng.permutation(len(names))[: rng.integers(6, 15)]:
-        item = _thing(*names[index], rng)
+        item = _thing(names[index][0], names[index][1], rng)
         start, target = (_put(item, room.surfaces[0], taken, rng) for taken in (objects, targets))
         if start and target:
             objects.append(start)
@@ -56,7 +56,7 @@ def draw_layout(rng: np.random.Generator) -> Layout:
 def free_pose(room: Room, model: RobotModel, rng: np.random.Generator) -> Pose2:
     """Anywhere that a robot can turn, mostly within a few steps of the first table."""
     while True:
-        pose = Pose2(*rng.normal(0, 1.2, 2).tolist(), rng.uniform(-math.pi, math.pi))
+        pose = Pose2(rng.normal(0, 1.2), rng.normal(0, 1.2), rng.uniform(-math.pi, math.pi))
         if is_clear(room, model.base, pose, 0.03):
             return pose
 
