@@ -24,8 +24,8 @@ _WOUND = 0.45
 """The second rule sets in at this share of the budget, just short of its half."""
 _GULP, _OVERSHOOT = 0.15, 1.6
 """One step may draw this share of a full tank. Servos then overshoot by at most this in energy."""
-_JOINT_INERTIA = SERVO.armature + 0.027
-"""With an outstretched arm's, and room for joints that swing together [kg m^2]."""
+_SERVO_INERTIA, _ARM_INERTIA = SERVO.armature + 0.007, 0.02
+"""Any servo's, and what an outstretched arm adds when its joints swing together [kg m^2]."""
 _YAW_INERTIA = 0.35
 _PAYLOAD_LEVER = 0.3
 """A payload counts as being this far from every joint of its arm [m]."""
@@ -143,7 +143,8 @@ def _energies(robot: Situation, steps: Mapping[str, float], twist: Twist2) -> di
     payload, loaded = (robot.grip.item.mass, robot.grip.arm.names) if robot.grip else (0.0, ())
     energies = {}
     for name, step in steps.items():
-        inertia = _JOINT_INERTIA + payload * _PAYLOAD_LEVER**2 * (name in loaded)
+        inertia = _SERVO_INERTIA + payload * _PAYLOAD_LEVER**2 * (name in loaded)
+        inertia += _ARM_INERTIA * any(name in arm.names for arm in robot.model.arms.values())
         energies[name] = inertia * step * abs(step) / CONTROL_PERIOD**2 / 2
     mass = robot.model.mass + payload
     for name, inertia, speed in zip(Twist2._fields, (mass, mass, _YAW_INERTIA), twist, strict=True):
