@@ -13,7 +13,7 @@ from piphen_ros.pipn.coasting import PriorAlone
 from piphen_ros.pipn.observer import View
 from piphen_ros.pipn.predictor import Pipn
 from piphen_ros.pipn.things import Flags, Rows
-from piphen_ros.scene.forecast import AHEAD, SOURCES, Evidence
+from piphen_ros.scene.forecast import AHEAD, SOURCES, Z90, Evidence
 from piphen_ros.scene.pose import Array
 from piphen_ros.training.pipn.camera import watch
 from piphen_ros.training.pipn.episodes import Episode, simulate
@@ -23,15 +23,19 @@ FIRST_SEED = 1000
 _SCENES, _QUICK = 1000, 50
 _TIMED = ((20, 0.0), (20, 0.1), (20, 1.0), (500, 0.1), (500, 1.0))
 _FRAMES = 16
-_Z90 = 1.645
+_COAST = 0.5
 
 
 class Errors(BaseModel):
-    """Mean distances from the truth one second ahead, over moving objects' frames [cm]."""
+    """Mean distances from the truth one second ahead, over moving objects' frames [cm].
+
+    `coasting` keeps the level velocity for half a second, as the `constant_velocity` plugin does.
+    """
 
     pipn: float
     prior: float
     constant_velocity: float
+    coasting: float
     stays_put: float
 
 
@@ -130,6 +134,7 @@ def _score_scene(pipn: Pipn, episode: Episode, seed: int) -> Iterator[Scores]:
             outlook.positions[:, -1],
             physics.positions[:, -1],
             line[:, :3] + line[:, 3:] * ahead,
+            line[:, :3] + line[:, 3:] * (_COAST, _COAST, 0),
             line[:, :3],
         ]
         misses = np.stack(guesses, 1) - episode.future(tick)[:, -1:, :3]
@@ -139,7 +144,7 @@ def _score_scene(pipn: Pipn, episode: Episode, seed: int) -> Iterator[Scores]:
             np.full(len(line), seed),
             episode.moving(tick),
             np.linalg.norm(misses, axis=2),
-            np.abs(misses[:, 0]) < _Z90 * np.sqrt(variances.sum(1)),
+            np.abs(misses[:, 0]) < Z90 * np.sqrt(variances.sum(1)),
             level / level.sum(1, keepdims=True),
         )
 
@@ -165,7 +170,7 @@ def summarise(scores: Scores) -> Accuracy:
     """The figures."""
     totals, counts = _by_scene(scores)
     picks = np.random.default_rng(0).integers(len(counts), size=(2000, len(counts)))
-    pipn, prior, straight, _ = (totals[picks].sum(1) / counts[picks].sum(1, keepdims=True)).T
+    pipn, prior, straight, *_ = (totals[picks].sum(1) / counts[picks].sum(1, keepdims=True)).T
 
     def errors(rows: Flags) -> Errors:
         return Errors(

@@ -1,4 +1,4 @@
-"""The toss benchmark: whole real tosses from their first ten poses, against MuJoCo and the prior."""
+"""The toss benchmark: real tosses from their first ten poses, against MuJoCo and the prior."""
 
 import hashlib
 import time

@@ -78,6 +78,9 @@ class Agenda:
         team = self._team
         for robot in self._worked:
             self._worked[robot] += GRAPH_PERIOD * team.working(robot)
+        for robot, job in self.jobs.items():
+            if team.graphs[robot].intent.phase == "push":
+                self._pushed[job.target.position[:2]] = "off its target after its push"
         if self._planning:
             if not self._planning.done():
                 return
@@ -149,12 +152,12 @@ class Agenda:
     def finish(self, robot: str, failure: SkillFailed | None = None) -> None:
         """End a robot's job. An object that keeps failing, or will not stay put, is given up.
 
-        A push is never repeated: it has had its one probe.
+        A push that has touched its block is never repeated: it has had its one probe.
         """
         job = self.jobs.pop(robot)
         item, failures = job.item, self._failures[job.item.id]
-        if job.skill == "push":
-            self._pushed[job.target.position[:2]] = str(failure or "off its target after its push")
+        if failure and job.skill == "push" and job.target.position[:2] in self._pushed:
+            self._pushed[job.target.position[:2]] = str(failure)
         if failure:
             failures.append(robot)
             refused = job.skill == "stack" and failure.code is Code.INVALID

@@ -124,7 +124,8 @@ class Cerebellum:
             )
             return not handled and stands_in(robot.room, item)
 
-        robot.tracker.update(sighting, pose, self.localiser.sigma, trusted)
+        robot.pose_sigma = self.localiser.sigma
+        robot.tracker.update(sighting, pose, robot.pose_sigma, trusted)
         robot.outlook = self._foresight.look_ahead(robot)
         robot.tracker.expect(robot.outlook)
         if self._foresight.fault:  # The next frame may clear it before a step has seen it.

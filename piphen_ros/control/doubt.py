@@ -34,15 +34,18 @@ class Doubt:
         return f"{1000 * self.spread:.0f} mm of uncertainty, from {_REASONS[self.source]}"
 
 
-def doubt_about(outlook: Outlook, item: SceneObject) -> Doubt | None:
-    """What stands against touching an object. None if nothing does, or it has no forecast."""
+def doubt_about(outlook: Outlook, item: SceneObject, pose_sigma: float = 0.0) -> Doubt | None:
+    """What stands against touching an object. None if nothing does, or it has no forecast.
+
+    The robot's own `pose_sigma` in the map [m] is part of the object's, but cancels in a grasp.
+    """
     if item.id not in outlook.ids:
         return None
     sigmas, path = outlook.sigmas(item.id, AHEAD[-1]), outlook.positions[outlook.ids.index(item.id)]
     sigma, travel = math.hypot(*sigmas), math.dist(path[0], path[-1])
     if travel > SURE or any(item.velocity):  # Whatever moved it may not be done.
         return Doubt("environment", math.hypot(sigma, travel))
-    if sigma <= SURE:
+    if sigma <= math.hypot(SURE, pose_sigma):
         return None
     unsplit = sigmas.min() == sigmas.max()
     return Doubt("total" if unsplit else SOURCES[int(sigmas.argmax())], sigma)

@@ -67,6 +67,7 @@ class Situation:
         pose: Of base_link in the map.
         targets: What the servos were last told [rad].
         frame_stamp: When the newest frame that perception has finished was taken [s].
+        pose_sigma: Of the robot's position in the map, at the newest frame [m].
         forecaster: The robot's predictor, if it can look ahead.
         outlook: What that expected after the newest frame.
         grip: What the robot holds.
@@ -91,6 +92,7 @@ class Situation:
     targets: dict[str, float] = field(default_factory=dict)
     frame_stamp: float = NEVER
     teammates: dict[str, Teammate] = field(default_factory=dict)
+    pose_sigma: float = 0.0
     forecaster: Forecaster | None = None
     outlook: Outlook = field(default_factory=Outlook)
 

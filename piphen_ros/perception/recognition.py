@@ -35,9 +35,15 @@ def make_namer(settings: Naming) -> Namer | None:
     )
 
 
-def named(item: SceneObject, description: Description, *, by_detector: bool) -> SceneObject:
-    """The owner's word comes first, then a detector's or a telling shape's, then the model's."""
-    outranked = by_detector or is_toy(item) or (item.label != UNKNOWN and bool(item.cavity))
+def named(
+    item: SceneObject, description: Description, *, by_detector: bool, toy: bool = False
+) -> SceneObject:
+    """The owner's word comes first, then a detector's or a hollow shape's, then the model's.
+
+    The model has no word for a toy block, and takes one for a box. `toy` says that it looked so.
+    """
+    outranked = by_detector or (item.label != UNKNOWN and bool(item.cavity))
+    outranked |= (toy or is_toy(item)) and description.label == "box"
     if description.source == "taught" or (description.source == "model" and not outranked):
         return replace(item, label=description.label)
     return item
@@ -52,7 +58,7 @@ class _Memory:
     distance: float
     description: Future[Description]
     toy: bool = False
-    """Whether any view has shown a toy block. The model takes a poorer view of one for a box."""
+    """Whether any view has shown a toy block."""
 
 
 def _changed(before: SceneObject, now: SceneObject) -> bool:
@@ -105,8 +111,9 @@ class Recogniser:
             if memory and memory.description.done() and not memory.description.exception():
                 description = memory.description.result()
                 memory.toy |= is_toy(objects[index])
-                known = bool(instance.name) or memory.toy
-                objects[index] = named(objects[index], description, by_detector=known)
+                objects[index] = named(
+                    objects[index], description, by_detector=bool(instance.name), toy=memory.toy
+                )
                 features[index] = Features(description.appearance, description.shape)
             wanted = not memory or (
                 objects[index].label == UNKNOWN and distance < 0.6 * memory.distance

@@ -1,5 +1,6 @@
 """Objects on the move: how unsure a robot is of hidden ones, and which detections they are."""
 
+import cmath
 import math
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import replace
@@ -7,27 +8,31 @@ from dataclasses import replace
 from piphen_ros.scene.forecast import Outlook
 from piphen_ros.scene.matching import alike, assign, same_place, same_size
 from piphen_ros.scene.objects import PARTLY_SEEN, SceneObject
+from piphen_ros.scene.pose import Pose2
 
 _MAX_SLACK = 0.6
 """An object that turns up further than this from its forecast counts as a new one [m]."""
 _TOP_SPEED = 1.5
 """The fastest that an object is followed from rest [m/s]."""
 _LONGEST_SLIDE = 2.0
-"""For this long, a stray may be anywhere that its speed allows [s]. A frame or two say little
-about friction, so a slippery object can go many sigmas further than is forecast."""
+"""For this long, a stray may be anywhere on its way that its speed allows [s]. A frame or two say
+little about friction, so a slippery object can go many sigmas further than is forecast."""
+_HASTE, _FAN = 2.0, 0.3
+"""It may be this many times as fast as it was seen to be, and this far off that heading [rad]."""
 
 
 class Strays:
     """The forecast's sigma for each track that has moved since it was last seen in full.
 
     It is kept apart from the track's own, which says how well its shape was measured. So a track
-    stays `whole` however long it is hidden, and one at rest is never touched.
+    stays `whole` to the tracker however long it is hidden, and one at rest is never touched.
     """
 
     def __init__(self) -> None:
         self._outlook = Outlook()
         self._sigmas: dict[str, float] = {}
         self._moving: set[str] = set()
+        self._launches: dict[str, SceneObject] = {}
 
     def expect(self, outlook: Outlook) -> None:
         """Take in the forecast that the next frame is judged by."""
@@ -42,6 +47,10 @@ class Strays:
             for old, new in zip(before, after, strict=True)
             if any(old.velocity) or old.position != new.position
         }
+        for old in before:  # As it was last seen, before any forecast moved it.
+            launch = self._launches.get(old.id)
+            if any(old.velocity) and (launch is None or launch.last_seen < old.last_seen):
+                self._launches[old.id] = old
         for id_ in self._moving.intersection(self._outlook.ids):
             sigma = math.hypot(*self._outlook.sigmas(id_, stamp - self._outlook.stamp))
             self._sigmas[id_] = max(sigma, self._sigmas.get(id_, 0.0))
@@ -57,6 +66,7 @@ class Strays:
     def keep(self, ids: Container[str]) -> None:
         """Forget all other tracks."""
         self._sigmas = {id_: sigma for id_, sigma in self._sigmas.items() if id_ in ids}
+        self._launches = {id_: seen for id_, seen in self._launches.items() if id_ in ids}
 
     def widened(self, track: SceneObject) -> SceneObject:
         """The track, with a sigma that allows for its unseen motion."""
@@ -108,10 +118,18 @@ class Strays:
         if track.id not in self._sigmas:
             return False
         part = seen.confidence < 1 and max(seen.size) < max(track.size) + 0.02
-        hidden = stamp - track.last_seen
-        dash = _TOP_SPEED * hidden if hidden < _LONGEST_SLIDE else 0.0
-        slack = min(max(3 * self._sigmas[track.id], dash), _MAX_SLACK)
+        launch, slack = self._launches.get(track.id), min(3 * self._sigmas[track.id], _MAX_SLACK)
+        if launch and _on_its_way(seen, launch, stamp - launch.last_seen):
+            slack = _MAX_SLACK
         return (part or same_size(seen, track)) and same_place(seen, track, slack)
+
+
+def _on_its_way(seen: SceneObject, launch: SceneObject, seconds: float) -> bool:
+    """Whether an object that was last seen moving as `launch` could have slid to here since."""
+    speed, heading = cmath.polar(complex(*launch.velocity[:2]))
+    ahead, aside, _ = Pose2(*launch.position[:2], heading).inverse().apply(seen.position)
+    far = 0 < ahead < _HASTE * speed * seconds + launch.size[0]
+    return seconds < _LONGEST_SLIDE and far and abs(aside) < _FAN * ahead + launch.size[0] / 2
 
 
 def _bolted(

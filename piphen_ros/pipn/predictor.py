@@ -49,7 +49,7 @@ class Pipn:
             raise BadFile(f"{path}: it is not a model of table-top scenes; {remedy}") from error
         try:
             self._warm_up()
-        except BadFile as error:
+        except PiphenError as error:
             raise BadFile(f"{path}: {error}; {remedy}") from error
         self._observer, self._stream = Observer(), Stream(self._parameters)
         self._outlook = Outlook()
@@ -97,8 +97,8 @@ class Pipn:
         block = SceneObject("block", "red", (0, 0, 0.75), (0.1, 0.1, 0.1), id="block")
         hand = Hand((-0.1, 0, 0.75), (0.3, 0, 0), ())
         pushing = Evidence(0.0, [block], room, hands=[hand], skill=PUSH)
-        self._forecast(Observer().observe(pushing), Stream(self._parameters))
-        self.imagine([replace(block, velocity=(1, 0, 0))], room, {})
+        self._forecast(Observer().observe(pushing), Stream(self._parameters)).check()
+        self.imagine([replace(block, velocity=(1, 0, 0))], room, {}).check()
 
 
 def _attribute(variances: Array, basis: Basis) -> Array:

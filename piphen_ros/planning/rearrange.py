@@ -66,7 +66,7 @@ def make_plan(
         loose = {
             o.id
             for o in objects
-            if o.id not in settled and o.id not in stuck and o.label != UNKNOWN and reachable(o)
+            if o.id not in settled and o.id not in stuck and _named(task, o) and reachable(o)
         } | {target.id for _, target in pending}
         obstacles = [
             (index, other)
@@ -86,6 +86,13 @@ def make_plan(
         index, reason = reasons[0] if reasons else (pending[0][0], "something lies on it")
         subtasks[index] = subtasks[index].skipped(reason)
     return Plan(tuple(subtasks), ())
+
+
+def _named(task: Task, item: SceneObject) -> bool:
+    """Any plain cuboid is called a block, so that counts as a name only if the task uses it."""
+    if item.label == "block":
+        return any(goal.what.selects(item) for goal in task.goals)
+    return item.label != UNKNOWN
 
 
 def _order(

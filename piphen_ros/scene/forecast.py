@@ -17,6 +17,8 @@ AHEAD = np.linspace(0.0, 1.0, 11)
 """The times that a forecast covers, after its frame [s]. The first is the present."""
 SOURCES: Final = ("perception", "model", "environment")
 """Where uncertainty comes from: the sensors, too little training, and chance."""
+Z90 = 1.645
+"""Half the width of a 90% interval, in sigmas."""
 VECTOR_SIZE = 32
 """Length of the scene's vector, as controllers are given it."""
 

@@ -15,7 +15,7 @@ def test_the_shipped_model_beats_its_baselines_on_a_few_scenes():
 
 def test_only_moving_objects_count_and_the_gain_is_paired():
     scenes = np.repeat(np.arange(10), 2)
-    moving, errors = np.tile([True, False], 10), scenes[:, None] / 10 + (0.01, 0.03, 0.1, 0.2)
+    moving, errors = np.tile([True, False], 10), scenes[:, None] / 10 + (0.01, 0.03, 0.1, 0.15, 0.2)
     errors[~moving] = 99
     summary = summarise(Scores(scenes, moving, errors, np.tile(moving, (3, 1)).T, errors[:, :3]))
     assert summary.error_cm.pipn == pytest.approx(46)

@@ -87,3 +87,16 @@ def test_a_sliver_that_comes_out_from_behind_a_screen_is_no_new_object():
     rig = Onlooker("pipn", scene, (-0.2, 0.2), rate=10)
     rig.run(3)
     assert [(box.id, box.whole) for box in rig.cerebellum.graph().objects] == [("robot1/1", True)]
+
+
+def test_a_hidden_object_is_not_taken_for_its_twin_that_appears_off_its_way():
+    def scene(time):
+        if time < 2.1:
+            return [thing("red cup", -0.2, -0.23 - 0.04 * (time > 1.9))]
+        robot.screen = (-0.7, 0.1)
+        return [thing("red cup", 0.3, -0.25)] * (time > 2.5)
+
+    robot = Onlooker("pipn", scene)
+    robot.run(4)
+    places = {item.id: item.position[0] for item in robot.cerebellum.graph().objects}
+    assert places == pytest.approx({"robot1/1": -0.2, "robot1/2": 0.3}, abs=0.02)

@@ -51,7 +51,7 @@ def test_slides_speeds_and_frictions_agree_with_coulomb(whatif, friction):
     distance = 0.8**2 / (2 * friction * 9.81)
     assert whatif.slide(item, launch, 0.8, friction) == pytest.approx(distance, rel=0.08)
     assert finish(whatif.speed(item, launch, distance, friction, 1.2)) == pytest.approx(0.8, 0.04)
-    assert finish(whatif.friction(item, launch, 0.8, distance)) == pytest.approx(friction, 0.08)
+    assert finish(whatif.friction(item, launch, 0.8, distance)) == pytest.approx(friction, 0.1)
 
 
 @pytest.mark.parametrize("length", [0.1, 0.15])

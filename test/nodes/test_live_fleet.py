@@ -66,7 +66,7 @@ def change(rig, transition):
 
 def test_a_robot_moves_a_cup(one_cup, tmp_path):
     seen, picture = [], tmp_path / "table.png"
-    fleet = Fleet.load(one_cup)
+    fleet, others = Fleet.load(one_cup), descendants(os.getpid())
     run = run_over_ros(fleet, MOVE_CUP, seen.append, picture=picture, real_time_factor=1.5)
     assert run.report.success, run.report
     assert any("pick red cup" in progress.activities[0] for progress in seen)
@@ -74,7 +74,7 @@ def test_a_robot_moves_a_cup(one_cup, tmp_path):
     assert run.report.tally.skills >= 3
     assert run.report.tally.steps == pytest.approx(50 * run.report.sim_seconds, rel=0.5)
     assert run.peak_memory > 10**8
-    assert not descendants(os.getpid())
+    assert set(descendants(os.getpid())) <= set(others)
 
 
 def test_skills_follow_their_goals_and_the_lifecycle(rig):

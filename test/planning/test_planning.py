@@ -141,3 +141,13 @@ def test_the_planner_takes_other_domains_and_any_text_as_a_name():
     steps = pddl.solve(domain, {"room": rooms}, start, [("in", rooms[2])])
     assert steps == [("go", *rooms[:2]), ("go", *rooms[1:])]
     assert pddl.solve(domain, {"room": rooms}, start[:2], [("in", rooms[2])]) is None
+
+
+def test_a_block_that_the_task_does_not_name_is_left_alone():
+    cup, block = (
+        thing("red cup", -0.2, -0.25),
+        thing("white block", 0.2, -0.25, size=(0.1, 0.04, 0.03)),
+    )
+    result = plan("{object: red cup, at: [0.2, -0.25]}", cup, block)
+    assert not result.moves
+    assert result.subtasks[0].problem == "the white block is in the way"

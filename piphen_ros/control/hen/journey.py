@@ -129,7 +129,7 @@ class Journey:
         return Twist2(pace * wanted.forward, pace * wanted.left, pace * wanted.turn)
 
     def imagine(self, networks: Networks, pose: Pose2) -> Iterator[Pose2]:
-        """The poses that the policy would go through, FORESIGHT apart, for as long as it gets on."""
+        """The poses that the policy would go through, FORESIGHT apart, while it gets on."""
         crawl, twist = min(self._speed, _CRUISE) / 2, Twist2()
         seconds = min((_apart(pose, self.goal) + 3) / crawl, _MAX_SECONDS)
         recent: deque[Pose2] = deque(maxlen=round(_DITHER / FORESIGHT))

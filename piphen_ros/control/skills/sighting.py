@@ -52,7 +52,7 @@ def find(robot: Situation, wanted: SceneObject) -> Motion[SceneObject]:
         began = yield from observe(robot, _latest(robot, wanted).position, frames=1)
         fresh = [item for item in robot.tracker.objects if item.last_seen >= began]
         item = _nearest(fresh, _latest(robot, wanted))
-        doubt = doubt_about(robot.outlook, item or _latest(robot, wanted))
+        doubt = doubt_about(robot.outlook, item or _latest(robot, wanted), robot.pose_sigma)
         if item and item.whole and not any(item.velocity) and not doubt:
             return item
         if item:
@@ -94,7 +94,7 @@ def _wait(robot: Situation, wanted: SceneObject) -> Motion[None]:
     began = stirred = robot.now
     while robot.now < min(stirred + _CALM, began + _PATIENCE):
         yield from _stare(1, robot, wanted)
-        doubt = doubt_about(robot.outlook, _latest(robot, wanted))
+        doubt = doubt_about(robot.outlook, _latest(robot, wanted), robot.pose_sigma)
         if doubt and doubt.source in {"environment", "total"}:
             stirred = robot.now
     robot.begin("look")

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from piphen_ros.pipn.network import Design
 from piphen_ros.pipn.predictor import CALIBRATION, KIND
+from piphen_ros.scene.forecast import Z90
 from piphen_ros.scene.weights import Weights
 from piphen_ros.training.course import Arrays, Course, as_arrays
 from piphen_ros.training.pipn import losses
@@ -24,7 +25,6 @@ _WILD = 3.0
 """The log ratio of variances from which their divergence goes on as a straight line."""
 _FEWEST = 20
 """With fewer moving objects than this to judge by, intervals are left as they are."""
-_Z90 = 1.645
 _FINEST = 1e-9
 """The least variance that the student is asked for [m^2]."""
 
@@ -173,10 +173,10 @@ def _calibration(student: Network, spare: Dataset, size: int) -> NDArray[np.floa
         errors, awake = output.path - truth.path, basis.awake[..., 0, 0] > 0
         ratios = losses.squares_by_heading(errors, basis) / output.variances.sum(-2)
         scores.append(ratios[awake & (truth.moving > 0)])
-        outside = errors.square() > _Z90**2 * (output.variances.sum(-2) + basis.noise)
+        outside = errors.square() > Z90**2 * (output.variances.sum(-2) + basis.noise)
         missed.append(outside[~awake & (truth.moving > 0)][:, -1].float().mean(1))
     seen, unseen = torch.cat(scores).cpu().numpy(), torch.cat(missed)
     if len(seen) < _FEWEST:
         return np.ones(seen.shape[1:], np.float32)
     level = np.clip(0.9 + float((unseen - 0.1).sum()) / len(seen), 0.9, 0.94)
-    return (np.quantile(seen, level, axis=0) / _Z90**2).astype(np.float32)
+    return (np.quantile(seen, level, axis=0) / Z90**2).astype(np.float32)
