@@ -1,5 +1,6 @@
 """The control benchmark: how long a cerebellum's step takes, skill and guard included."""
 
+import gc
 import time
 from collections.abc import Callable
 from functools import partial
@@ -44,7 +45,9 @@ def bench_control(
         with threadpool_limits(1), Lockstep(Fleet.model_validate(settings)) as runner:
             for cerebellum in runner.robots.values():
                 cerebellum.step = partial(_timed_step, cerebellum, seconds)  # type: ignore[method-assign]
+            gc.freeze()  # As the cerebellum's node does.
             runs.append(runner.run(Task.find(task)))
+            gc.unfreeze()
         on_run(runs[-1])
         steps.append({k: 1e3 * np.percentile(seconds, p) for k, p in _PERCENTILES.items()})
     return ControlSummary(

@@ -1,5 +1,6 @@
 """One robot's lifecycle node. Its namespace names the robot."""
 
+import gc
 import sys
 from concurrent.futures import Future
 from typing import Any
@@ -80,6 +81,8 @@ class CerebellumNode(LifecycleNode):
         except PiphenError as error:
             self.get_logger().error(str(error))
             return TransitionCallbackReturn.FAILURE
+        gc.collect()
+        gc.freeze()  # A full collection over the loaded libraries would hold control up for 0.1 s.
         parameters = {"fleet": self.get_parameter("fleet").value}
         process = Process(self._robot, "perception", f"/{self._robot}", parameters, SINGLE_THREADED)
         self._perception = children.Child(process)
@@ -101,6 +104,7 @@ class CerebellumNode(LifecycleNode):
     def on_cleanup(self, _: LifecycleState) -> TransitionCallbackReturn:
         """Stop the robot, end perception and release the plugins."""
         self.close()
+        gc.unfreeze()
         return TransitionCallbackReturn.SUCCESS
 
     on_shutdown = on_error = on_cleanup
