@@ -166,8 +166,10 @@ def _nearest(prisms: Array, point: Array, advance: float, normal: Array) -> tupl
     least, nearest = math.inf, 0
     x, y, z = point[0], point[1], point[2]
     for index in range(len(prisms)):
-        if z - prisms[index, 6] < least:
-            distance = _prism_distance(prisms[index], x + advance * (index >= _OWN_COUNT), y, z)
+        prism, ahead = prisms[index], x + advance * (index >= _OWN_COUNT)
+        apart = max(abs(ahead - prism[0]), abs(y - prism[1])) - (prism[3] + prism[4] + prism[5])
+        if max(apart, z - prism[6]) < least:  # It is at least this far.
+            distance = _prism_distance(prism, ahead, y, z)
             if distance < least:
                 least, nearest = distance, index
     prism, nudge = prisms[nearest], 1e-6

@@ -127,11 +127,10 @@ class Guard:
             return True
         for outline in (surface.footprint for surface in robot.room.surfaces):
             if outline.distance(*soon[:2]) < base.radius:
-                poses = robot.pose, soon @ base.pivot.inverse()
-                gap, after = (
-                    least_distance(np.array(outline, float), pose.apply(_CART_OUTLINE))
-                    for pose in poses
-                )
-                if after < min(gap, SURFACE_GAP):
+                row, later_pose = np.array(outline, float), soon @ base.pivot.inverse()
+                after = least_distance(row, later_pose.apply(_CART_OUTLINE))
+                if after < SURFACE_GAP and after < least_distance(
+                    row, robot.pose.apply(_CART_OUTLINE)
+                ):
                     return True
         return False
