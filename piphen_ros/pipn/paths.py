@@ -18,8 +18,6 @@ _STROKE = 0.2
 """How long a pushing hand is expected to keep its velocity [s]."""
 _BUDGE = 0.002
 """An object that the prior moves by less than this stays where it is [m]."""
-_STEP, _CROWD, _CROWD_STEP = 0.01, 250, 0.05
-"""The prior's step [s]. With more than a crowd in play it is longer, to keep up with the camera."""
 _CHAIN = 2
 """A blow is passed on through at most this many resting objects."""
 
@@ -69,8 +67,7 @@ def trace(evidence: Evidence, things: Things, start: Start) -> Paths:
         shapes = things.size[rows] / 2, things.round[rows], things.mass[rows]
         contact = start.friction[rows], _RESTITUTION, things.cavity[rows]
         bodies = Bodies(start.states[rows], *shapes, *contact)
-        step = _STEP if len(rows) <= _CROWD else _CROWD_STEP
-        rollout = roll_out(bodies, evidence.room.surfaces, AHEAD, Pushers(strokes), step)
+        rollout = roll_out(bodies, evidence.room.surfaces, AHEAD, Pushers(strokes))
         woken = _woken(rollout, things.radius[rows], start.moving[rows], start.loose[rows], strokes)
         pushed[rows] = (rollout.partners >= len(rows)).any(1)
         awake[rows] = woken
