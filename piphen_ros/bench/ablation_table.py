@@ -11,6 +11,7 @@ from pydantic import BaseModel, SerializationInfo, SerializerFunctionWrapHandler
 from scipy import stats
 
 from piphen_ros.bench.ablation_task import Trial
+from piphen_ros.bench.runs import completions
 from piphen_ros.scene.pose import Array
 
 FULL = "full"
@@ -155,11 +156,10 @@ def summarise(
     """The table, with a Clopper-Pearson interval on each completion rate."""
     rows = {}
     for name, variant in results.items():
-        completed = sum(run.success for run in variant.trials)
-        interval = stats.binomtest(completed, len(variant.trials)).proportion_ci()
+        completed, interval = completions(variant.trials)
         rows[name] = Row(
             completed=completed,
-            completion_interval_95=(interval.low, interval.high),
+            completion_interval_95=interval,
             samples=variant.samples,
             figures=_estimates(variant.columns()),
             against_full=None if name == FULL else _difference(variant, results[FULL]),

@@ -5,10 +5,9 @@ from functools import partial
 from statistics import fmean
 
 from pydantic import BaseModel
-from scipy.stats import binomtest
 from threadpoolctl import threadpool_limits
 
-from piphen_ros.bench.runs import Journal, run_in_lockstep
+from piphen_ros.bench.runs import Journal, completions, run_in_lockstep
 from piphen_ros.cerebellum.tally import Tally
 from piphen_ros.control.skills.push import push
 from piphen_ros.fleet.config import Fleet
@@ -30,9 +29,8 @@ class Rate(BaseModel):
     @classmethod
     def of(cls, runs: Sequence[Report]) -> "Rate":
         """Count them."""
-        completed = sum(run.success for run in runs)
-        interval = binomtest(completed, len(runs)).proportion_ci()
-        return cls(completed=completed, interval_95=(interval.low, interval.high))
+        completed, interval = completions(runs)
+        return cls(completed=completed, interval_95=interval)
 
 
 class Spread(BaseModel):

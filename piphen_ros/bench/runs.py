@@ -5,7 +5,7 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from functools import partial
@@ -14,6 +14,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import TypeVar
 
+from scipy.stats import binomtest
 from threadpoolctl import threadpool_limits
 
 from piphen_ros.fleet.config import Fleet
@@ -31,6 +32,13 @@ def run_in_lockstep(fleet: Fleet) -> Report:
     """Run the shipped task that the fleet's world is laid out for."""
     with threadpool_limits(1), Lockstep(fleet) as runner:
         return runner.run(Task.find(fleet.simulation.world))
+
+
+def completions(runs: Sequence[Report]) -> tuple[int, tuple[float, float]]:
+    """How many runs succeeded, and the 95% Clopper-Pearson interval on their share."""
+    completed = sum(run.success for run in runs)
+    interval = binomtest(completed, len(runs)).proportion_ci()
+    return completed, (interval.low, interval.high)
 
 
 class Journal:

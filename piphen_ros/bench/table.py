@@ -5,9 +5,8 @@ from functools import partial
 from statistics import fmean
 
 from pydantic import BaseModel
-from scipy.stats import binomtest
 
-from piphen_ros.bench.runs import Journal, run_in_lockstep
+from piphen_ros.bench.runs import Journal, completions, run_in_lockstep
 from piphen_ros.cerebellum.tally import Tally
 from piphen_ros.fleet.config import Fleet
 from piphen_ros.fleet.demo import demo_fleet
@@ -55,14 +54,13 @@ def bench_table(
 
 def summarise(runs: list[Report]) -> TableSummary:
     """Totals and means, with a Clopper-Pearson interval on the completion rate."""
-    completed = sum(run.success for run in runs)
-    interval = binomtest(completed, len(runs)).proportion_ci()
+    completed, interval = completions(runs)
     tally = Tally.total(run.tally for run in runs)
     return TableSummary(
         robots=runs[0].robots,
         layouts=len(runs),
         completed=completed,
-        completion_interval_95=(interval.low, interval.high),
+        completion_interval_95=interval,
         position_error_cm=fmean(run.position_error_cm or 0.0 for run in runs),
         collisions=sum(run.collisions for run in runs),
         furniture_contacts=sum(run.furniture_contacts for run in runs),

@@ -30,13 +30,7 @@ def place(robot: Situation, request: SkillRequest) -> Motion[str]:
 
     The height comes from whatever the camera finds at the spot, not from the request.
     """
-    grip = robot.grip
-    if grip is None:
-        raise SkillFailed(Code.INVALID, "holding nothing")
-    robot.intent = replace(robot.intent, target=grip.item.name)
-    x, y, _ = request.position
-    item = grip.item.resting_at(x, y, robot.room.nearest_surface(x, y).height, request.yaw)
-    station = yield from go_to_station(robot, grip.arm, item)
+    grip, item, station = yield from bring(robot, request)
     yield from observe(robot, item.position, frames=1)
     if any(other.footprint.within(item.footprint, 0.0) for other in robot.tracker.known):
         yield from observe(robot, item.position, frames=2)  # Long enough to see a memory gone.
@@ -50,6 +44,17 @@ def place(robot: Situation, request: SkillRequest) -> Motion[str]:
     robot.begin("check")
     error = yield from _inspect(robot, item)
     return f"placed the {item.name} within {100 * error:.1f} cm{advice}"
+
+
+def bring(robot: Situation, request: SkillRequest) -> Motion[tuple[Grip, SceneObject, Station]]:
+    """Drive to the requested spot. The held object is returned as it would rest there."""
+    grip = robot.grip
+    if grip is None:
+        raise SkillFailed(Code.INVALID, "holding nothing")
+    robot.intent = replace(robot.intent, target=grip.item.name)
+    x, y, _ = request.position
+    item = grip.item.resting_at(x, y, robot.room.nearest_surface(x, y).height, request.yaw)
+    return grip, item, (yield from go_to_station(robot, grip.arm, item))
 
 
 def hold_over(robot: Situation, station: Station, grip: Grip, item: SceneObject) -> Motion[Descent]:

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from piphen_ros.control.grasps import PLAY
 from piphen_ros.control.situation import Motion, Situation
-from piphen_ros.control.skills.handling import go_to_station, take_hold
-from piphen_ros.control.skills.place import GENTLE_FROM, hold_over, set_down
+from piphen_ros.control.skills.handling import take_hold
+from piphen_ros.control.skills.place import GENTLE_FROM, bring, hold_over, set_down
 from piphen_ros.control.skills.sighting import find
 from piphen_ros.control.skills.steps import observe, rendezvous
 from piphen_ros.control.stations import Station
@@ -31,13 +31,8 @@ def stack(robot: Situation, request: SkillRequest) -> Motion[str]:
     The hand is only good to a few millimetres, but the camera measures one block against the
     other to about one. So the block goes down well short of the brink, and is then shifted.
     """
-    whatif, grip = WhatIf(robot), robot.grip
-    if grip is None:
-        raise SkillFailed(Code.INVALID, "holding nothing")
-    robot.intent = replace(robot.intent, target=grip.item.name)
-    x, y, _ = request.position
-    spot = grip.item.resting_at(x, y, robot.room.nearest_surface(x, y).height, request.yaw)
-    station = yield from go_to_station(robot, grip.arm, spot)
+    whatif = WhatIf(robot)
+    grip, spot, station = yield from bring(robot, request)
     yield from observe(robot, spot.position, frames=2)
     support = yield from find(robot, _support(robot, spot))
     critical = yield from whatif.critical_overhang(grip.item, support, request.yaw)
