@@ -82,12 +82,6 @@ def pose_from(corners: Array, side: float, camera: Intrinsics) -> Array:
     return pose
 
 
-def marker_poses(frame: Frame) -> dict[int, Array]:
-    """Each marker in the optical frame, shape (4, 4), if it has the size that PIPHEN prints."""
-    found = find_markers(frame)
-    return {id_: pose_from(corners, side_of(id_), frame.camera) for id_, corners in found.items()}
-
-
 def _sharpened(grey: NDArray[np.uint8], corners: Array) -> Array:
     """Corners where lines along the four edges meet.
 

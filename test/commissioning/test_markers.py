@@ -8,7 +8,7 @@ from piphen_ros.commissioning.fleet_file import with_changes
 from piphen_ros.commissioning.sheets import write_sheets
 from piphen_ros.fleet.demo import demo_fleet
 from piphen_ros.perception.fiducials import Fiducials
-from piphen_ros.perception.markers import find_markers, marker_poses
+from piphen_ros.perception.markers import find_markers, pose_from, side_of
 from piphen_ros.scene.signals import Frame, Intrinsics
 from piphen_ros.simulation.stage import Stage
 
@@ -41,7 +41,7 @@ def test_a_robot_without_depth_places_the_simulated_markers():
     stage.close()
     found = Fiducials(fleet.markers, fleet.room).find(frame, camera)
     assert found == {id_: pytest.approx(at, abs=0.003) for id_, at in places.items()}
-    origin = camera @ marker_poses(frame)[0]
+    origin = camera @ pose_from(find_markers(frame)[0], side_of(0), frame.camera)
     assert origin[:3, 3] == pytest.approx((0.3, -0.1, 0.74), abs=0.005)
     assert origin[:3, :3] == pytest.approx(np.eye(3), abs=0.02)
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-PING, READ, WRITE, DEFERRED_WRITE, ACTION = 0x01, 0x02, 0x03, 0x04, 0x05
+READ, WRITE, DEFERRED_WRITE, ACTION = 0x02, 0x03, 0x04, 0x05
 SYNC_READ, SYNC_WRITE = 0x82, 0x83
 BROADCAST = 0xFE
 FRAMING = 6
