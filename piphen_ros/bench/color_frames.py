@@ -2,7 +2,6 @@
 
 import math
 from pathlib import Path
-from typing import Literal
 
 import cv2
 import numpy as np
@@ -49,10 +48,10 @@ class ColorFramesSummary(BaseModel):
     error_mm: tuple[float, float] | None
 
 
-def bench_color_frames(mosd: Path, split: Literal["learn", "test"] = "test") -> ColorFramesSummary:
+def bench_color_frames(mosd: Path) -> ColorFramesSummary:
     """Score each of the set's frames on its own."""
     rng, shares, errors, shared = np.random.default_rng(0), [], [], 0
-    for sample in read_mosd(mosd, split):
+    for sample in read_mosd(mosd, "test"):
         percept = perceive(GeometricDetector(), sample.frame)
         view = Projection(sample.frame.camera, percept.camera)
         objects = np.greater(0 if sample.truth is None else sample.truth, 0)

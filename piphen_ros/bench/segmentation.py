@@ -63,7 +63,6 @@ def evaluate(
     method: Callable[[Frame], Mask],
     samples: Iterable[Sample],
     repeats: int = 3,
-    clock: Callable[[], float] = time.perf_counter,
 ) -> list[Score]:
     """Score and time a method on labelled frames, ignoring pixels without depth.
 
@@ -76,9 +75,9 @@ def evaluate(
         result = overlap(method(sample.frame), sample.truth, sample.frame.depth > 0)
         times = []
         for _ in range(repeats):
-            start = clock()
+            start = time.perf_counter()
             method(sample.frame)
-            times.append(clock() - start)
+            times.append(time.perf_counter() - start)
         scores.append(Score(sample.name, result, float(np.median(times))))
     return scores
 

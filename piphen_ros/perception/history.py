@@ -6,12 +6,14 @@ from collections import deque
 MAX_SKEW = 0.05
 """A sample stands for the moments this close to its stamp [s]."""
 
+_LENGTH = 500
+
 
 class History[T]:
     """The last few seconds of stamped values."""
 
-    def __init__(self, length: int = 500) -> None:
-        self._samples: deque[tuple[float, T]] = deque(maxlen=length)
+    def __init__(self) -> None:
+        self._samples: deque[tuple[float, T]] = deque(maxlen=_LENGTH)
 
     def add(self, stamp: float, value: T) -> None:
         """Record a sample. A clock that jumps back starts the history afresh."""
