@@ -25,6 +25,7 @@ class Teamwork:
 
     Attributes:
         outcomes: For each of the task's team goals that is over, why it failed, or else "".
+        roamers: The robots that now drive where they like, and reserve no floor.
 
     Raises:
         UnknownName: If the task names a robot that is not in the fleet, or an unknown skill.
@@ -39,6 +40,7 @@ class Teamwork:
         self._team, self._task, self._agenda, self._squad = team, task, agenda, squad
         self._searches = 0
         self.outcomes: list[str] = []
+        self.roamers: Sequence[str] = ()
 
     @property
     def met(self) -> bool:
@@ -118,7 +120,11 @@ class Teamwork:
             requests = dict.fromkeys(members, request)
             yield from squad.perform(requests, bound=not until, until=until or (lambda: False))
 
-        return squad.lead(members, activity, script())
+        self.roamers = members
+        try:
+            yield from squad.lead(members, activity, script())
+        finally:
+            self.roamers = ()
 
     def _missing(self) -> list[Selector]:
         """What the task names, and no robot has seen enough of."""
