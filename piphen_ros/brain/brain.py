@@ -4,8 +4,9 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 
 from piphen_ros.brain.journal import Entry, Journal
-from piphen_ros.brain.mission import Mission, Progress, TaskResult
+from piphen_ros.brain.mission import Mission
 from piphen_ros.brain.probation import Probation
+from piphen_ros.brain.progress import Progress, TaskResult
 from piphen_ros.brain.team import Link, Team
 from piphen_ros.fleet.config import Fleet
 from piphen_ros.planning.survey import surfaces_for

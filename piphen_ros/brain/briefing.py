@@ -1,6 +1,6 @@
 """What the brain tells robots of its task, so that they can judge what is worth sharing."""
 
-from piphen_ros.brain.mission import Progress
+from piphen_ros.brain.progress import Progress
 from piphen_ros.planning.task import Task
 from piphen_ros.sharing.value import Briefing
 

@@ -9,7 +9,8 @@ from typing import Literal
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
 
-from piphen_ros.brain.mission import Notes, TaskResult
+from piphen_ros.brain.mission import Notes
+from piphen_ros.brain.progress import TaskResult
 from piphen_ros.planning.task import Task
 from piphen_ros.scene.drafts import replacing
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from piphen_ros.brain.agenda import Agenda, Errand
-from piphen_ros.brain.dialogue import Dialogue, Petition, Question
+from piphen_ros.brain.dialogue import Dialogue, Petition
 from piphen_ros.brain.escort import Escort, Script
+from piphen_ros.brain.progress import RESTARTED, RESUME, Progress, TaskResult
 from piphen_ros.brain.pushes import Push, Pushes
 from piphen_ros.brain.squad import Squad
 from piphen_ros.brain.team import Team
@@ -22,32 +23,8 @@ STALL_PATIENCE = 20.0
 """A task ends when no robot has been able to do anything for this long, and none is away [s]."""
 MUSTER = 5.0
 """A resumed task waits this long to hear from all of its robots [s]."""
-RESTARTED = "The brain was interrupted."
-RESUME = "`piphen task --resume` goes on with it"
 _DECLINED = f"the task stays interrupted; {RESUME}"
 _OVER = object()
-
-
-@dataclass(frozen=True)
-class Progress:
-    """How far a task has come, as the robots believe."""
-
-    done: int
-    subtasks: int
-    activities: tuple[str, ...] = ()
-    question: Question | None = None
-
-
-@dataclass(frozen=True)
-class TaskResult:
-    """The end of a task, as the robots believe."""
-
-    success: bool
-    message: str
-    done: int = 0
-    subtasks: int = 0
-    failures: tuple[str, ...] = ()
-    suspended: bool = False
 
 
 @dataclass(frozen=True)
@@ -166,7 +143,7 @@ class Mission:
             _, pose, slack = team.place(name)
             space = space_at(config.model.base, pose)
             self._traffic.locate(name, space._replace(radius=space.radius + slack))
-            if self._roaming and self._squad.wants(name):
+            if name in self._teamwork.roamers:
                 self._traffic.stand(name)
         self._traffic.watch(team.now, [name for name in self._workers if team.trouble(name)])
         for script in self._scripts:
@@ -194,6 +171,10 @@ class Mission:
         return TaskResult(success, message, progress.done, progress.subtasks, tuple(failures))
 
     def _open_up(self) -> Script[None]:
+        if self.task.assembles and not self._teamwork.met:
+            self._survey.glance()
+            while self._survey.pending or any(w.looking for w in self._workers.values()):
+                yield
         yield from self._teamwork.meet_goals()
         if self._survey.unseen:
             self._survey.glance()

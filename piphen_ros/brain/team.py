@@ -23,6 +23,7 @@ from piphen_ros.scene.footprint import Footprint
 from piphen_ros.scene.graph import DISARMED, EMERGENCY_STOP, SemanticGraph
 from piphen_ros.scene.objects import SceneObject
 from piphen_ros.scene.pose import Pose2, Vec2
+from piphen_ros.scene.room import Room
 from piphen_ros.scene.skills import Code, SkillRequest, SkillResult
 
 ROBOT_SILENCE = 2.0
@@ -56,34 +57,28 @@ class _Standing:
     confirmed_at: float
 
 
-class Team:
+class Roster:
     """The robots' latest graphs, the world that they add up to, and the orders that stand.
 
     Attributes:
         away: The robots that have dropped out and are expected back, or have only just returned.
         restarts: How often a robot has come back as a new process.
         stopped: The robots that have answered an order of this task with an emergency stop.
-        untried: The robots that have yet to move an object in a guided task.
     """
 
-    def __init__(self, fleet: Fleet, link: Link, incarnation: int = 0) -> None:
-        self.fleet, self.link, self.now = fleet, link, 0.0
-        self._incarnation, self._counts = incarnation, dict.fromkeys(sorted(fleet.robots), 0)
+    def __init__(self, robots: Iterable[str], room: Room, link: Link, incarnation: int = 0) -> None:
+        self.robots, self.link, self.now = list(robots), link, 0.0
+        self._incarnation, self._counts = incarnation, dict.fromkeys(sorted(self.robots), 0)
         self._standing: dict[str, _Standing] = {}
         self._able: set[str] = set()
         self._away_until: dict[str, float] = {}
         self.away: frozenset[str] = frozenset()
         self.restarts = 0
         self.stopped: set[str] = set()
-        self.untried: set[str] = set()
-        self.widest = max((c.model.base for c in fleet.robots.values()), key=lambda b: b.radius)
-        self.floor = FloorGrid(fleet.room, self.widest.radius + 0.03)
-        self.allocate = allocator(fleet.strategy)
         self.graphs: dict[str, SemanticGraph] = {}
         self.heard_at: dict[str, float] = {}
-        self._fusion = Fusion(fleet.room)
+        self._fusion = Fusion(room)
         self.world = self._fusion.fuse([], 0.0)
-        self.stations = lru_cache(128 * len(fleet.robots))(self._stations)
 
     @property
     def heartbeat(self) -> Heartbeat:
@@ -93,7 +88,7 @@ class Team:
     @property
     def able(self) -> list[str]:
         """The robots that can work."""
-        return [robot for robot in self.fleet.robots if not self.trouble(robot)]
+        return [robot for robot in self.robots if not self.trouble(robot)]
 
     def hear(self, graph: SemanticGraph, now: float) -> None:
         """Take in a robot's graph."""
@@ -105,7 +100,7 @@ class Team:
         """Fuse the latest graphs, note who has come and gone, and withdraw hopeless orders."""
         self.now = now
         self.world = self._fusion.fuse([self.graphs[name] for name in sorted(self.graphs)], now)
-        troubles = {robot: self.trouble(robot) for robot in self.fleet.robots}
+        troubles = {robot: self.trouble(robot) for robot in self.robots}
         self._call_roll(troubles)
         for robot, order in list(self._standing.items()):
             if troubles[robot]:
@@ -159,15 +154,9 @@ class Team:
             return SILENT
         return self.graphs[robot].robots[0].fault or self._fusion.refusal(robot)
 
-    def scouts(self) -> list[str]:
-        """Who looks around: of the robots that can work, those with depth, if there are any."""
-        able = [robot for robot in self.able if self.fleet.robots[robot].depth] or self.able
-        return nearest_crew(self.fleet.room, {robot: self.pose(robot) for robot in able})
-
     def pose(self, robot: str) -> Pose2:
-        """Where a robot last said it was, or else where it was parked."""
-        graph = self.graphs.get(robot)
-        return graph.robots[0].pose if graph else self.fleet.robots[robot].start.pose
+        """Where a robot last said it was."""
+        return self.graphs[robot].robots[0].pose
 
     def place(self, robot: str) -> Whereabouts:
         """The same, but for a silent robot, wherever it may have got to since."""
@@ -187,6 +176,51 @@ class Team:
     def held_by(self, robot: str) -> SceneObject | None:
         """What a robot holds, with its fleet-wide id."""
         return self._fusion.held_by(robot)
+
+    def _call_roll(self, troubles: Mapping[str, str]) -> None:
+        """A robot that its owner has stopped or disarmed is not expected back."""
+        able, until = (
+            {robot for robot, trouble in troubles.items() if not trouble},
+            self._away_until,
+        )
+        for robot in self._able - able:
+            if troubles[robot] not in {DISARMED, EMERGENCY_STOP}:
+                until[robot] = self.now + OUTAGE_PATIENCE
+        for robot in (able - self._able) & until.keys():
+            until[robot] = self.now + _SETTLING
+        self._able = able
+        self.away = frozenset(robot for robot, end in until.items() if self.now < end)
+
+    def _close(self, robot: str, result: SkillResult) -> None:
+        if order := self._standing.pop(robot, None):
+            self._counts[robot] += 1
+            order.outcome.set_result(result)
+
+
+class Team(Roster):
+    """The roster of a fleet file, whose robots have bodies and a floor to drive on.
+
+    Attributes:
+        untried: The robots that have yet to move an object in a guided task.
+    """
+
+    def __init__(self, fleet: Fleet, link: Link, incarnation: int = 0) -> None:
+        super().__init__(fleet.robots, fleet.room, link, incarnation)
+        self.fleet = fleet
+        self.untried: set[str] = set()
+        self.widest = max((c.model.base for c in fleet.robots.values()), key=lambda b: b.radius)
+        self.floor = FloorGrid(fleet.room, self.widest.radius + 0.03)
+        self.allocate = allocator(fleet.strategy)
+        self.stations = lru_cache(128 * len(fleet.robots))(self._stations)
+
+    def scouts(self) -> list[str]:
+        """Who looks around: of the robots that can work, those with depth, if there are any."""
+        able = [robot for robot in self.able if self.fleet.robots[robot].depth] or self.able
+        return nearest_crew(self.fleet.room, {robot: self.pose(robot) for robot in able})
+
+    def pose(self, robot: str) -> Pose2:
+        """Where a robot last said it was, or else where it was parked."""
+        return super().pose(robot) if robot in self.graphs else self.fleet.robots[robot].start.pose
 
     def reachable(self, item: SceneObject) -> bool:
         """Whether any robot can grasp or release the object where it is."""
@@ -219,25 +253,6 @@ class Team:
             return (lane[:2], lane[:2]) if lane else None
         first, last = (list(self.stations(robot, o).values()) for o in (move.item, move.target))
         return (first[0].space[:2], last[0].space[:2]) if first and last else None
-
-    def _call_roll(self, troubles: Mapping[str, str]) -> None:
-        """A robot that its owner has stopped or disarmed is not expected back."""
-        able, until = (
-            {robot for robot, trouble in troubles.items() if not trouble},
-            self._away_until,
-        )
-        for robot in self._able - able:
-            if troubles[robot] not in {DISARMED, EMERGENCY_STOP}:
-                until[robot] = self.now + OUTAGE_PATIENCE
-        for robot in (able - self._able) & until.keys():
-            until[robot] = self.now + _SETTLING
-        self._able = able
-        self.away = frozenset(robot for robot, end in until.items() if self.now < end)
-
-    def _close(self, robot: str, result: SkillResult) -> None:
-        if order := self._standing.pop(robot, None):
-            self._counts[robot] += 1
-            order.outcome.set_result(result)
 
     def _stations(self, robot: str, item: SceneObject) -> dict[str, Station]:
         """Where a robot can stand to handle an object, for each arm that can."""

@@ -73,9 +73,10 @@ def surfaces_for(task: Task, room: Room, known: Iterable[SceneObject]) -> list[s
     """The surfaces that a task begins with a look at. The others are searched if need be.
 
     They are those that its goals name, and those on which something that it names has been
-    seen. A task that wants a `look`, or `all` of something, needs them all.
+    seen. A task that wants a `look`, an assembly, or `all` of something, needs them all.
     """
-    if task.look or any(goal.count == "all" or len(room.surfaces) == 1 for goal in task.goals):
+    everywhere = task.look or task.assembles
+    if everywhere or any(goal.count == "all" or len(room.surfaces) == 1 for goal in task.goals):
         return [surface.name for surface in room.surfaces]
     named = (kind for goal in task.goals for kind in (goal.onto, goal.origin) if kind)
     places = [place for kind in named for place in kind.supports((), room)]

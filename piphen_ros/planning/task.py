@@ -125,11 +125,17 @@ class Goal(Section):
 
 
 class TeamGoal(Section):
-    """A skill that `robots`, or else all robots, run in step, and its point on the floor."""
+    """A skill that `robots`, or else all robots, run in step, and its point on the floor.
+
+    An assembly has no point, but a peg, the part to fit it into, and the socket's depth [m].
+    """
 
     skill: Annotated[Word, BeforeValidator(_word), Field(min_length=1)]
     at: Point | None = None
     robots: tuple[Name, ...] = ()
+    what: Selector | None = Field(None, alias="object")
+    into: Selector | None = None
+    depth: Annotated[Number, Field(ge=0.015, le=0.06)] | None = None
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -137,6 +143,11 @@ class TeamGoal(Section):
             raise ValueError(f"at: missing; `skill: {self.skill}` needs a point, such as [1, 0.5]")
         if len(set(self.robots)) < len(self.robots):
             raise ValueError("name each robot once")
+        fit = self.what, self.into, self.depth
+        if self.skill != "assembly" and any(fit):
+            raise ValueError("`object`, `into` and `depth` go with `skill: assembly`; drop them")
+        if self.skill == "assembly" and (self.at or len(self.robots) == 1 or not all(fit)):
+            raise ValueError("assembly takes `object`, `into`, `depth` and two robots, and no `at`")
         return self
 
 
@@ -164,6 +175,11 @@ class Task(Section):
             choices = ", ".join(shipped_tasks())
             raise BadFile(f"{name_or_path}: no such file; give a task file, or one of: {choices}")
         return cls.load(Path(name_or_path))
+
+    @property
+    def assembles(self) -> bool:
+        """Whether a team goal has parts, which must be seen before it begins."""
+        return any(goal.into for goal in self.together)
 
     def names(self, item: SceneObject) -> bool:
         """Whether any goal could mean this object, to be moved or as a support."""
