@@ -88,11 +88,13 @@ class Grip:
         arm: Which arm holds it.
         item: The object, in the hand frame.
         width: Of what is pinched [m].
+        contents: What lies in the object, in its own frame.
     """
 
     arm: Arm
     item: SceneObject
     width: float
+    contents: tuple[SceneObject, ...] = ()
 
     @classmethod
     def of(cls, arm: Arm, item: SceneObject, grasp: Grasp) -> "Grip":
