@@ -18,6 +18,8 @@ MAX_INSET = 0.16
 """The furthest in from an edge that the tool reaches from above [m]."""
 WALL_MARGIN = 0.06
 """Kept between a travelling robot's swept circle and anything fixed [m]."""
+_PLINTH = 0.015
+"""The skirt goes under a table, but stays this far from a surface that is `solid` [m]."""
 _EASY_REACH = 0.28
 _HEIGHTS = (0.62, 0.80)
 """Surfaces between these heights can be worked on from above [m]."""
@@ -29,7 +31,7 @@ class Station:
 
     Attributes:
         pose: Of base_link for looking, in the map.
-        gap: From there to the surface's edge [m].
+        gap: From there to the surface's edge, less what is kept clear of a solid one [m].
         base: The robot's base.
     """
 
@@ -85,12 +87,12 @@ def station_for(
         outline.half_x - local.x,
         outline.half_y - local.y,
     )
-    found = {}
+    found, clear = {}, _PLINTH * surface.solid
     for inset, quarter in sorted(zip(insets, range(4), strict=True)):
         facing = Pose2(x, y, outline.yaw + quarter * math.pi / 2)
         # The object lies a little inboard of the arm, where the arm does not hide it.
         pose = facing @ Pose2(-inset - standoff(base), -0.8 * float(arm.pan_axis[1]))
-        in_reach = inset - by_rim(item) * item.size[0] / 2 <= MAX_INSET
+        in_reach = inset - by_rim(item) * item.size[0] / 2 <= MAX_INSET - clear
         if in_reach and is_clear(room, base, pose, 0.02):
             found[quarter] = pose
     if not found:
@@ -98,4 +100,4 @@ def station_for(
     nearest = next(iter(found))
     sides = [pose for quarter, pose in found.items() if quarter % 2 == nearest % 2]
     pose = min(sides, key=lambda pose: (pose.inverse() @ Pose2(*home)).x) if home else sides[0]
-    return Station(pose, standoff(base), base)
+    return Station(pose, standoff(base) - clear, base)
