@@ -13,7 +13,7 @@ from std_msgs.msg import String
 
 from piphen import msg
 from piphen_ros.bench.testbed import START_PATIENCE, Bed
-from piphen_ros.brain.mission import Progress
+from piphen_ros.brain.progress import Progress
 from piphen_ros.commissioning.fleet_file import Keys, with_changes
 from piphen_ros.fleet import topics
 from piphen_ros.fleet.config import Fleet

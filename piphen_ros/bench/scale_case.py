@@ -18,7 +18,7 @@ from piphen_ros.bench.footprint import resident_together
 from piphen_ros.bench.scale_hall import Hall, hall_fleet
 from piphen_ros.bench.testbed import Bed
 from piphen_ros.bench.testbed_program import Program
-from piphen_ros.brain.mission import Progress, TaskResult
+from piphen_ros.brain.progress import Progress, TaskResult
 from piphen_ros.fleet import topics
 from piphen_ros.fleet.processes import Parameters, processes
 from piphen_ros.nodes import wiring

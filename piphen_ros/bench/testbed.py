@@ -31,7 +31,7 @@ from std_srvs.srv import Trigger
 from piphen import msg
 from piphen_ros.bench.testbed_network import DESK, INSIDE, Network
 from piphen_ros.bench.testbed_program import Program
-from piphen_ros.brain.mission import Progress
+from piphen_ros.brain.progress import Progress
 from piphen_ros.cerebellum.cerebellum import Cerebellum
 from piphen_ros.fleet import network, topics
 from piphen_ros.fleet.config import Fleet

@@ -19,7 +19,7 @@ from piphen import msg
 from piphen_ros.bench.testbed import Bed, inside
 from piphen_ros.bench.traffic_census import DISCOVERY, Census, writers
 from piphen_ros.bench.traffic_fidelity import Fidelity, measure_fidelity
-from piphen_ros.brain.mission import Progress
+from piphen_ros.brain.progress import Progress
 from piphen_ros.fleet import topics
 from piphen_ros.fleet.cameras import CameraConfig
 from piphen_ros.fleet.config import Fleet

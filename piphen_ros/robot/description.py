@@ -6,11 +6,10 @@ our own simple envelopes of the parts.
 """
 
 from dataclasses import dataclass, replace
-from math import pi
+from math import atan2, cos, hypot, pi, sin
 from typing import Literal
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from piphen_ros.scene.pose import Array, Vec2, Vec3, vec3
 
@@ -89,21 +88,37 @@ class Link:
     def origin(self) -> Array:
         """The link in its parent with the joint at zero, shape (4, 4)."""
         transform = np.eye(4)
-        transform[:3, :3] = Rotation.from_euler("xyz", self.rpy).as_matrix()
+        transform[:3, :3] = _rotation(self.rpy)
         transform[:3, 3] = self.xyz
         return transform
 
     def nudged(self, xyz: Vec3, rpy: Vec3) -> "Link":
         """The link, shifted [m] and turned [rad] in its own frame."""
-        turn = Rotation.from_euler("xyz", self.rpy)
-        angles = (turn * Rotation.from_euler("xyz", rpy)).as_euler("xyz")
-        return replace(self, xyz=vec3(self.xyz + turn.apply(xyz)), rpy=vec3(angles))
+        turn = _rotation(self.rpy)
+        xyz, rpy = vec3(self.xyz + turn @ xyz), _angles(turn @ _rotation(rpy))
+        return replace(self, xyz=xyz, rpy=rpy)
+
+
+def _rotation(rpy: Vec3) -> Array:
+    """Turns about the fixed x, y and z axes. Importing SciPy's would cost each command 0.3 s."""
+    (cr, sr), (cp, sp), (cy, sy) = ((cos(angle), sin(angle)) for angle in rpy)
+    roll = np.array([[1, 0, 0], [0, cr, -sr], [0, sr, cr]])
+    pitch = np.array([[cp, 0, sp], [0, 1, 0], [-sp, 0, cp]])
+    return np.array([[cy, -sy, 0], [sy, cy, 0], [0, 0, 1]]) @ pitch @ roll
+
+
+def _angles(rotation: Array) -> Vec3:
+    """The inverse of `_rotation`. Roll comes last, and so makes up for any yaw at a pole."""
+    x, y, z = rotation[:, 0]
+    pitch, yaw = atan2(-z, hypot(x, y)), atan2(y, x)
+    roll = _rotation((0, pitch, yaw)).T @ rotation
+    return atan2(roll[2, 1], roll[1, 1]), pitch, yaw
 
 
 def _jaw_box(center: Vec3, size: Vec3, finish: Literal["plastic", "pad"]) -> Box:
     """A box on the moving jaw, laid out so that the pads are parallel at a 5 mm gap."""
     rpy = (0, 0, _JAW_LEAN)
-    return Box(vec3(Rotation.from_euler("xyz", rpy).apply(center)), size, rpy, finish)
+    return Box(vec3(_rotation(rpy) @ center), size, rpy, finish)
 
 
 # fmt: off

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from piphen_ros.brain.brain import Brain
 from piphen_ros.brain.briefing import briefing
-from piphen_ros.brain.mission import TaskResult
+from piphen_ros.brain.progress import TaskResult
 from piphen_ros.cerebellum.cerebellum import Cerebellum
 from piphen_ros.fleet.config import Fleet
 from piphen_ros.microbrains.host import Host

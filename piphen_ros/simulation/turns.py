@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from typing import Protocol
 
-from piphen_ros.brain.mission import TaskResult
+from piphen_ros.brain.progress import TaskResult
 from piphen_ros.brain.team import Link
 from piphen_ros.scene.graph import SemanticGraph
 from piphen_ros.scene.sighting import Sighting, Witness

@@ -8,7 +8,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from piphen_ros.robot.base import BASES, WHEEL_SPEED
-from piphen_ros.robot.description import SERVO
+from piphen_ros.robot.description import SERVO, Link
 from piphen_ros.robot.model import RobotModel
 from piphen_ros.robot.urdf import to_urdf
 from piphen_ros.scene.pose import Twist2, wrap
@@ -117,3 +117,14 @@ def test_a_fast_twist_is_slowed_until_the_wheels_can_follow(base):
     assert np.abs(base.wheels @ twist).max() == pytest.approx(WHEEL_SPEED)
     assert twist.turn / twist.forward == pytest.approx(2)
     assert bool(twist.left) == base.holonomic
+
+
+@pytest.mark.parametrize("pitch", [0.3, -1.2, np.pi / 2, -np.pi / 2])
+def test_a_nudged_link_lies_where_scipy_puts_it(pitch):
+    link = Link("a", "b", (0.1, 0.2, 0.3), (0.7, pitch, -2.0))
+    for rpy in (0, 0, 0), (0.2, -0.1, 0.4):
+        turn = Rotation.from_euler("xyz", link.rpy)
+        found = link.nudged((0.01, 0.02, 0.03), rpy).origin()
+        expected = (turn * Rotation.from_euler("xyz", rpy)).as_matrix()
+        np.testing.assert_allclose(found[:3, :3], expected, atol=1e-12)
+        np.testing.assert_allclose(found[:3, 3], link.xyz + turn.apply((0.01, 0.02, 0.03)))
