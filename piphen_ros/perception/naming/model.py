@@ -1,6 +1,7 @@
 """Finding the image model in the form that runs, and preparing it on first use."""
 
 import hashlib
+import logging
 import os
 import re
 import subprocess
@@ -17,6 +18,7 @@ _FORMAT = 1
 """Raise this when the graph changes, so that prepared models are made afresh."""
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*(@[\w.-]+)?")
 _TIME_LIMIT = 3600.0
+_LOG = logging.getLogger(__name__)
 
 
 class ModelUnavailable(PiphenError):
@@ -47,6 +49,7 @@ def prepare(model: str = DEFAULT_MODEL) -> Path:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     target = cache / "piphen" / "naming" / _digest(identity, recipe())
     if not (target / GRAPH).is_file():
+        _LOG.warning("Fetching and preparing the image model %s; this takes minutes, once", model)
         _convert(model, source, target)
     return target
 
