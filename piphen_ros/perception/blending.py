@@ -39,9 +39,10 @@ def blend(
 
 
 def contradicts(track: SceneObject, seen: SceneObject) -> bool:
-    """Whether a nameless detection has another size than its named track: mostly, a fragment."""
-    unnamed = track.whole and seen.whole and seen.label == UNKNOWN != track.label
-    return unnamed and math.dist(_completed(track, seen).size, track.size) > 0.02
+    """Whether a detection has another name and size than its named track: mostly, a fragment."""
+    telling = seen.whole or seen.label != UNKNOWN
+    renamed = track.whole and track.label not in {UNKNOWN, seen.label}
+    return telling and renamed and math.dist(_completed(track, seen).size, track.size) > 0.02
 
 
 class Glimpses:

@@ -4,6 +4,7 @@ import colorsys
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,8 @@ from piphen_ros.scene.pose import Array, Vec3, vec3
 _HUES = {"red": 0, "orange": 28, "yellow": 55, "green": 125, "blue": 215, "purple": 280}
 _WALL = 0.005
 _THINNEST = 0.003
+_RIM_BAND, _CORNER, _STRETCHES = 0.015, 0.02, 8
+"""A rim is looked for this near a side and this far from its ends [m], in so many stretches."""
 _SHELL_DENSITY, _SOLID_DENSITY = 950.0, 500.0
 """Hollow things are taken for plastic, and closed ones for half-full packages [kg/m^3]."""
 
@@ -33,7 +36,8 @@ def measure(instance: Instance, camera: Array, level: float) -> SceneObject:
     bottom, top = fitting.span(points, 0.0, 0.0, 1.0, len(points) // 50)
     top = max(top, level + _THINNEST)
     bottom = min(max(bottom, level), top - _THINNEST)
-    outline, tilt = _disc(points, bottom, top), (0.0, 0.0)
+    cut = instance.cropped or instance.hidden
+    outline, tilt = _disc(points, bottom, top, cut=cut), (0.0, 0.0)
     if outline:
         (x, y), size = outline[:2], (2 * outline.radius, 2 * outline.radius, top - bottom)
         position = (x, y, (top + bottom) / 2)
@@ -47,9 +51,14 @@ def measure(instance: Instance, camera: Array, level: float) -> SceneObject:
     may_be_open = outline.radius or (size[1] > max(size[2], 0.1) and not any(tilt))
     hollow = may_be_open and top - floor > max(_WALL, 0.3 * (top - bottom))
     # A circle is known from a part of it, and a rectangle from most of its outline. A thin one
-    # needs all of it, because either end is a small share.
-    cut = instance.cropped or (instance.hidden and not hollow)
-    partial = cut and not outline.radius and (size[1] < 0.035 or instance.covered > 0.2)
+    # needs all of it, because either end is a small share. An open one is always hidden by its
+    # load, so only its rim can tell.
+    if outline.radius or not cut:
+        partial = False
+    elif hollow:
+        partial = not _rimmed(instance, camera, outline, (top + floor) / 2)
+    else:
+        partial = size[1] < 0.035 or instance.covered > 0.2
     distance = math.dist(position[:2], camera[:2, 3])
     rgb = vec3(instance.color / 255)
     return SceneObject(
@@ -63,7 +72,7 @@ def measure(instance: Instance, camera: Array, level: float) -> SceneObject:
         tilt=tilt,
         round=outline.radius > 0,
         cavity=top - floor if hollow else 0.0,
-        confidence=0.6 if instance.cropped or instance.hidden else 1.0,
+        confidence=0.6 if cut else 1.0,
         position_sigma=0.003 + 0.008 * distance**2 + partial * PARTLY_SEEN,
     )
 
@@ -124,8 +133,24 @@ def color_name(rgb: Vec3) -> str:
     return min(_HUES, key=lambda name: abs(math.remainder(hue * 360 - _HUES[name], 360)))
 
 
-def _disc(points: Array, bottom: float, top: float) -> Footprint | None:
-    """The circle of a rim, if most of one shows, or else of an upright cylinder's near side."""
+def _rimmed(instance: Instance, camera: Array, outline: Footprint, height: float) -> bool:
+    """Whether some rim shows above a height [m] on all four sides of an open box."""
+    points = instance.points @ camera[:3, :3].T + camera[:3, 3]
+    high = outline.pose.inverse().apply(points[points[:, 2] > height, :2])
+    halves = outline.half_x, outline.half_y
+    for axis, sign in product((0, 1), (1, -1)):
+        along = high[sign * high[:, axis] > halves[axis] - _RIM_BAND, 1 - axis]
+        reach = halves[1 - axis] - _CORNER
+        if np.count_nonzero(np.histogram(along, _STRETCHES, (-reach, reach))[0]) < 2:
+            return False
+    return True
+
+
+def _disc(points: Array, bottom: float, top: float, *, cut: bool) -> Footprint | None:
+    """The circle of a rim, if most of one shows, or else of an upright cylinder's near side.
+
+    The end of a tray that is `cut` off has three sides, which come close to a circle as well.
+    """
     height = top - bottom
     bands = [(top - min(0.4 * height, 0.015), math.inf, 0.6)]
     if height > 0.04:
@@ -140,7 +165,8 @@ def _disc(points: Array, bottom: float, top: float) -> Footprint | None:
         if radius > 0.015 and share >= needed and spread < min(0.06 * radius + 0.001, 0.0045):
             outline = Footprint(x, y, radius=radius + _WALL / 2)
             inside = fitting.interior(points, *outline)[2] < 0.15  # Room for a handle.
-            if inside and (high > top or spread < _spread_about_box(points, band)):
+            plain = high > top and not cut
+            if inside and (plain or spread < _spread_about_box(points, band)):
                 return outline
     return None
 

@@ -93,6 +93,23 @@ def test_only_a_cuboid_of_one_colour_is_a_block_and_a_small_one_is_no_cylinder()
     assert cube.size == pytest.approx((0.07, 0.07, 0.05), abs=0.004)
 
 
+@pytest.mark.parametrize(("screened", "label"), [(False, "tray"), (True, "unknown")])
+def test_a_loaded_tray_is_whole_only_if_its_rim_shows_at_both_ends(screened, label):
+    box = '<geom type="box" size="{}" pos="{}" rgba="{} 1"/>'.format
+    white = ".93 .93 .95"
+    scene = [box(".075 .22 .0045", ".6 0 .0045", white)]
+    scene += [box(".075 .0025 .01", f".6 {y} .01", white) for y in (-0.2175, 0.2175)]
+    scene += [box(".0025 .22 .01", f"{x} 0 .01", white) for x in (0.5275, 0.6725)]
+    scene += ['<geom type="cylinder" size=".035 .035" pos=".6 -.05 .044" rgba=".8 .2 .2 1"/>']
+    scene += [
+        box(".06 .05 .06", ".6 .165 .069", ".2 .3 .9"),
+        box(".02 .07 .1", ".45 .16 .1", ".2 .3 .9"),
+    ] * screened
+    objects = perceive(GeometricDetector(), photograph("".join(scene))).objects
+    tray = max((item for item in objects if item.color == "white"), key=lambda item: item.size[0])
+    assert (tray.label, tray.whole, tray.size[0] > 0.42) == (label, not screened, not screened)
+
+
 def test_a_leaning_book_gets_its_full_orientation():
     book = '<geom type="box" size=".1 .012 .08" pos=".55 0 .075" euler="30 0 0" rgba=".2 .6 .3 1"/>'
     (item,) = perceive(GeometricDetector(), photograph(book)).objects
