@@ -1,57 +1,24 @@
 """The work that is left of a task, kept true to the world as the robots see it."""
 
-import math
 from collections import Counter
-from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
+from piphen_ros.brain.dispatch import Dispatch
+from piphen_ros.brain.jobs import Errand, Job, spot_aside
 from piphen_ros.brain.pushes import Pushes
 from piphen_ros.brain.setbacks import Setbacks
 from piphen_ros.brain.team import Team
-from piphen_ros.planning.allocation import PLACE_SECONDS, SPEED, Availability
+from piphen_ros.control.contents import contents_of, packed
 from piphen_ros.planning.permissions import NOT_ALLOWED, Permissions
 from piphen_ros.planning.rearrange import Move, Plan, make_plan
-from piphen_ros.planning.relay import Meeting, NoMeeting
-from piphen_ros.planning.spots import clash, spots_aside
+from piphen_ros.planning.spots import clash
 from piphen_ros.planning.surprises import surprised
 from piphen_ros.planning.task import Task
 from piphen_ros.scene.matching import alike
-from piphen_ros.scene.objects import UNKNOWN, SceneObject
+from piphen_ros.scene.objects import SceneObject
 from piphen_ros.scene.skills import Code, SkillFailed
-
-
-@dataclass
-class Job:
-    """A move that a robot has begun. With a meeting, it picks the object to hand it over."""
-
-    item: SceneObject
-    target: SceneObject
-    due: float
-    skill: str = "place"
-    meeting: Meeting | None = None
-
-    @property
-    def move(self) -> Move:
-        """What is being done."""
-        return Move(self.item, self.target, skill=self.skill)
-
-
-class Errand(NamedTuple):
-    """Enough of a job to finish it, if its robot turns out to hold the object."""
-
-    target: SceneObject
-    skill: str
-
-
-class _Shares(NamedTuple):
-    """Each robot's moves, and the first move that none can make alone, with what it takes."""
-
-    queues: dict[str, list[Move]]
-    left: Move | None = None
-    remedy: Meeting | str = ""
 
 
 class Agenda:
@@ -63,34 +30,38 @@ class Agenda:
         errands: The jobs that were interrupted, until their robots are back.
         postponed: The ids of the objects that wait for a robot that is away.
         pushes: Those that must not be repeated.
+        mislaid: Whether a robot has gone for an object and not found it.
+
+    Raises:
+        UnknownName: If a goal names a robot that is not in the fleet.
     """
 
     def __init__(self, team: Team, task: Task) -> None:
+        for name in (name for goal in task.goals for name in goal.robots):
+            team.fleet.robot(name)
         self._team, self._task = team, task
         self.plan = Plan((), ())
         self.jobs: dict[str, Job] = {}
         self._open: list[Move] = []
         self._expected: dict[str, SceneObject] | None = None
         self._planning: Future[Plan] | None = None
-        self._allocating: Future[_Shares] | None = None
-        self._queues: dict[str, list[Move]] | None = None
-        self._able: list[str] = []
-        self._worked = dict.fromkeys(team.fleet.robots, 0.0)
-        self._relays: dict[Move, Meeting] = {}
+        self._dispatch = Dispatch(team)
+        self._contents: dict[str, tuple[SceneObject, ...]] = {}
+        """What was in each object when its latest job ended, by id."""
         self._relayed: set[str] = set()
         self._setbacks = Setbacks()
         self.errands: dict[str, Errand] = {}
         self.postponed: set[str] = set()
         self.pushes = Pushes(team, ())
         self._away = team.away
-        self._updated: float | None = None
+        self.mislaid = False
         payload = max(config.limits.payload for config in team.fleet.robots.values())
         self._permissions = Permissions(team.fleet.rules, payload)
 
     @property
     def exhausted(self) -> bool:
         """Whether an up-to-date plan finds nothing more to do."""
-        return self._queues is not None and not self.plan.moves and not self.jobs
+        return self._dispatch.queues is not None and not self.plan.moves and not self.jobs
 
     @property
     def done(self) -> int:
@@ -116,14 +87,13 @@ class Agenda:
     def allow(self, item: SceneObject) -> None:
         """Let an unknown object be moved, for as long as it stays in the world."""
         self._grant(self._permissions.granted | {item.id})
-        self._expected = self._queues = None
+        self._expected = None
+        self._dispatch.clear()
 
     def update(self) -> None:
         """Bring the plan, and then the robots' queues, one step nearer to being current."""
-        team = self._team
-        elapsed, self._updated = min(team.now - (self._updated or team.now), 1.0), team.now
-        for robot in self._worked:
-            self._worked[robot] += elapsed * team.working(robot)
+        team, dispatch, setbacks = self._team, self._dispatch, self._setbacks
+        dispatch.clock()
         if team.away != self._away:
             self._away = team.away
             if self.postponed:
@@ -138,51 +108,41 @@ class Agenda:
         self._grant(self._permissions.granted.intersection(projected))  # Ids are used again.
         finished = bool(self.plan.moves) and not self._open and not self.jobs
         if finished or self._surprised(projected):
-            self._expected, self._queues, self._allocating = projected, None, None
-            waiting = dict.fromkeys(self.postponed, f"waiting for {', '.join(sorted(team.away))}")
-            known = (list(projected.values()), team.reachable, waiting | self._setbacks.stuck)
-            allowed = self._permissions, frozenset(self._relayed)
-            self._planning = team.link.think(
-                partial(make_plan, self._task, team.fleet.room, *known, *allowed)
-            )
+            self._plan_for(projected)
             return
-        if (able := team.able) != self._able:
-            # A robot that has joined may have been what blocked the way.
-            if not set(able) <= set(self._able) and self._setbacks.forgive():
-                self._expected = None
-            self._able, self._queues, self._allocating = able, None, None
-        if self._queues is None and able and self._expected is not None:
-            if self._allocating is None:
-                robots = {robot: self._availability(robot) for robot in able}
-                given = list(self._open), robots, team.stands, team.floor, self._setbacks.failed
-                sharing = partial(_share, given[0], partial(team.allocate, *given), team.meetings())
-                self._allocating = team.link.think(sharing)
-            if self._allocating.done():
-                self._adopt(self._allocating.result())
+        if dispatch.call_roll() and setbacks.forgive():  # A newcomer may have blocked the way.
+            self._expected = None
+        elif hopeless := dispatch.update(self._open, self.jobs, setbacks.failed):
+            move, reason = hopeless
+            setbacks.stuck[move.item.id], self._expected = reason, None
 
     def next_move(self, robot: str) -> Move | None:
         """The head of a robot's queue, if it can begin now."""
-        queue = (self._queues or {}).get(robot)
+        queue = (self._dispatch.queues or {}).get(robot)
         if not queue or self._expected is None:
             return None
-        carried = any(job.item.id == queue[0].item.id for job in self.jobs.values())
-        return None if carried or any(m in self._open for m in queue[0].after) else queue[0]
+        move = queue[0]
+        carried = any(job.item.id in {move.item.id, *move.awaits} for job in self.jobs.values())
+        return None if carried or any(m in self._open for m in move.after) else move
 
     def spare(self, robot: str) -> bool:
         """Whether a robot has no move to come, while several others are at work."""
-        return self._queues is not None and not self._queues.get(robot) and len(self.jobs) > 1
+        queues = self._dispatch.queues
+        return queues is not None and not queues.get(robot) and len(self.jobs) > 1
 
     def take(self, robot: str) -> Job | None:
         """Begin the robot's next move, if it has one that can begin."""
-        move = self.next_move(robot)
-        if move is None or self._queues is None or self._expected is None:
+        move, queues, world = self.next_move(robot), self._dispatch.queues, self._team.world
+        if move is None or queues is None or self._expected is None:
             return None
-        self._open.remove(self._queues[robot].pop(0))
+        self._open.remove(queues[robot].pop(0))
         self._setbacks.moves[move.item.id] += 1
-        self._expected[move.item.id] = move.target
-        item = next((o for o in self._team.world.objects if o.id == move.item.id), move.item)
-        self.jobs[robot] = job = Job(item, move.target, self._team.now + 25.0, move.skill)
-        if (meeting := self._relays.get(move)) and meeting.spot:
+        item = next((o for o in world.objects if o.id == move.item.id), move.item)
+        contents = packed(contents_of(item, world.resting), item) if move.laden else ()
+        due = self._team.now + 25.0
+        self.jobs[robot] = job = Job(item, move.target, due, move.skill, move.robots, contents)
+        self._expected |= job.outcome
+        if (meeting := self._dispatch.relays.get(move)) and meeting.spot:
             self.divert(robot, meeting.spot)
         else:
             job.meeting = meeting
@@ -199,51 +159,28 @@ class Agenda:
         others = [o for o in (*self._team.world.resting, *self._projected().values(), avoid) if o]
         others = [o for o in others if o.id != item.id or o is avoid]
         goals = [move.target for move in self._open if move.item.id != item.id]
-
-        fleet = self._team.fleet
-
-        def reachable(place: SceneObject) -> bool:
-            barred = fleet.rules.against_placing(fleet.room, place, others)
-            return not barred and self._team.gets_to(robot, place)
-
-        spots = spots_aside(fleet.room, item, others, goals, reachable)
-        if not spots:
+        if (spot := spot_aside(self._team, robot, item, others, goals)) is None:
             return None
         self._relayed |= {item.id} & {s.item.id for s in self.plan.subtasks if s.item}
-        self.jobs[robot], self._expected = Job(item, spots[0], self._team.now + 15.0), None
-        return self.jobs[robot]
+        return self._resume(robot, item, Errand(spot, "place", (), self._contents.get(item.id, ())))
 
     def go_on(self, robot: str, item: SceneObject | None) -> Job | None:
         """Close a robot's errand. It is a job again if the robot holds the object, `item`."""
-        target, skill = self.errands.pop(robot)
-        if item is None or skill == "push" or not alike(item, target):
+        errand = self.errands.pop(robot)
+        if item is None or errand.skill == "push" or not alike(item, errand.target):
             return None
-        target = replace(target, id=item.id)
+        target = replace(errand.target, id=item.id)
         taken = any(clash(job.target, target, 0.0) for job in self.jobs.values())
         if taken or not self._team.reachable(target):
             return None
-        self.jobs[robot], self._expected = Job(item, target, self._team.now + 15.0, skill), None
-        return self.jobs[robot]
-
-    def obstacles(self, job: Job) -> list[SceneObject]:
-        """What stands where a job is to put its object.
-
-        A teammate may have taken the object itself, in a hand that stood still, for another.
-        """
-        item = job.item
-        resting = [
-            other
-            for other in self._team.world.resting
-            if other.label not in {UNKNOWN, item.label}
-            or not (alike(other, item) and item.footprint.distance(*other.position[:2]) < 0)
-        ]
-        return [o for o in resting if o.id != job.item.id and clash(o, job.target, 0.003)]
+        return self._resume(robot, item, errand._replace(target=target))
 
     def finish(self, robot: str, failure: SkillFailed | None = None) -> None:
         """End a robot's job. An object that keeps failing, or will not stay put, is given up."""
-        job = self.jobs.pop(robot)
+        job = self._close(robot)
         item, setbacks = job.item, self._setbacks
         if failure:
+            self.mislaid |= failure.code is Code.NOT_FOUND
             self.pushes.explain(job.target.position[:2], str(failure))
             refused = job.skill == "stack" and failure.code is Code.INVALID
             # What one robot has found too heavy, a stronger one may yet lift.
@@ -253,12 +190,10 @@ class Agenda:
         setbacks.review(item.id)
         if failure or item.id in setbacks.stuck or job.skill != "place":
             self._expected = None
-        self._queues = self._allocating = None
 
     def interrupt(self, robot: str) -> None:
         """End a job that an outage has cut short. It counts against neither object nor robot."""
-        job = self._excuse(robot)
-        self.errands[robot] = Errand(job.target, job.skill)
+        self.errands[robot] = self._excuse(robot).errand
 
     def postpone(self, robot: str) -> None:
         """End a job that a robot that is away may be blocking. It is tried again afterwards."""
@@ -268,10 +203,32 @@ class Agenda:
         """Learn which of the pushes that were ordered have touched their blocks."""
         self.pushes.update({job.target.position[:2] for job in self.jobs.values()})
 
-    def _excuse(self, robot: str) -> Job:
+    def _plan_for(self, projected: dict[str, SceneObject]) -> None:
+        team, self._expected = self._team, projected
+        self._dispatch.clear()
+        waiting = dict.fromkeys(self.postponed, f"waiting for {', '.join(sorted(team.away))}")
+        known = (list(projected.values()), team.reachable, waiting | self._setbacks.stuck)
+        allowed = self._permissions, frozenset(self._relayed)
+        self._planning = team.link.think(
+            partial(make_plan, self._task, team.fleet.room, *known, *allowed)
+        )
+
+    def _resume(self, robot: str, item: SceneObject, errand: Errand) -> Job:
+        """Give a robot the job of putting down what it holds."""
+        self.jobs[robot] = job = Job(item, errand.target, self._team.now + 15.0, *errand[1:])
+        self._expected = None
+        return job
+
+    def _close(self, robot: str) -> Job:
         job = self.jobs.pop(robot)
+        self._contents[job.item.id] = job.contents
+        self._dispatch.clear()
+        return job
+
+    def _excuse(self, robot: str) -> Job:
+        job = self._close(robot)
         self._setbacks.moves -= Counter([job.item.id])
-        self._expected = self._queues = self._allocating = None
+        self._expected = None
         return job
 
     def _grant(self, ids: frozenset[str]) -> None:
@@ -289,51 +246,13 @@ class Agenda:
                 elif push.robot in self._team.away:
                     self.postponed.add(move.item.id)
 
-    def _adopt(self, shares: _Shares) -> None:
-        """A move that no robot can make is relayed, or else given up if all robots are there."""
-        self._queues, left, remedy = shares
-        self._allocating, self._relays = None, {}
-        if left is None:
-            return
-        if isinstance(remedy, Meeting):
-            if not any(job.meeting for job in self.jobs.values()):  # Or two givers might wait.
-                self._queues[remedy.giver].append(left)
-                self._relays[left] = remedy
-        elif len(self._queues) == len(self._team.fleet.robots):
-            self._setbacks.stuck[left.item.id], self._expected = remedy, None
-
     def _projected(self) -> dict[str, SceneObject]:
         """The world as it will be when the jobs under way are done."""
-        resting = {item.id: item for item in self._team.world.resting}
-        return resting | {job.item.id: job.target for job in self.jobs.values()}
+        projected = {item.id: item for item in self._team.world.resting}
+        for job in self.jobs.values():
+            projected |= job.outcome
+        return projected
 
     def _surprised(self, projected: dict[str, SceneObject]) -> bool:
         expected, room = self._expected, self._team.fleet.room
         return expected is None or surprised(self._task, room, self.plan, expected, projected)
-
-    def _availability(self, robot: str) -> Availability:
-        here = self._team.pose(robot)[:2]
-        job = self.jobs.get(robot)
-        if job is None:
-            return Availability(here, 0.0, self._worked[robot], robot in self._team.untried)
-        stands = self._team.stands(robot, job.move)
-        there = stands[1] if stands and self._team.gets_to(robot, job.target) else here
-        least = math.dist(here, there) / SPEED + PLACE_SECONDS / 2
-        seconds = max(job.due - self._team.now, least)
-        return Availability(there, seconds, self._worked[robot] + seconds)
-
-
-def _share(
-    moves: list[Move],
-    allocation: Callable[[], dict[str, list[Move]]],
-    meetings: Callable[..., Meeting],
-) -> _Shares:
-    queues = allocation()
-    assigned = {move for queue in queues.values() for move in queue}
-    left = next((move for move in moves if move not in assigned), None)
-    if left is None or left.skill == "push":
-        return _Shares(queues, left, "no robot can swing it to its goal")
-    try:
-        return _Shares(queues, left, meetings(left.item, left.target))
-    except NoMeeting as reason:
-        return _Shares(queues, left, str(reason))

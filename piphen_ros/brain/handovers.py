@@ -3,8 +3,9 @@
 from contextlib import suppress
 from functools import partial
 
-from piphen_ros.brain.agenda import Agenda, Errand, Job
+from piphen_ros.brain.agenda import Agenda
 from piphen_ros.brain.escort import Script, navigation, spelled
+from piphen_ros.brain.jobs import Job
 from piphen_ros.brain.squad import Squad
 from piphen_ros.brain.team import Team
 from piphen_ros.planning.relay import Meeting, NoMeeting, hand_of
@@ -16,9 +17,7 @@ def arrange(team: Team, giver: str, job: Job) -> Script[Meeting]:
     while True:
         hand = hand_of(team.fleet, team.graphs[giver].robots[0])
         complete = not team.away
-        thought = team.link.think(
-            partial(team.meetings(), job.item, job.target, holder=giver, hand=hand)
-        )
+        thought = team.link.think(partial(team.meetings(), job.move, holder=giver, hand=hand))
         while not thought.done():
             yield
         try:
@@ -50,7 +49,7 @@ def hand_over(team: Team, agenda: Agenda, squad: Squad, meeting: Meeting) -> Scr
 
     def script() -> Script[None]:
         yield from squad.abreast({name: approach(name) for name in pair})
-        agenda.errands[receiver] = Errand(job.target, job.skill)
+        agenda.errands[receiver] = job.errand
         yield  # The journal has it before the robots do.
         request = partial(
             SkillRequest, "handover", meeting.point, meeting.yaw, "", item.label, item.color

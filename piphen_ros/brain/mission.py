@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from piphen_ros.brain.agenda import Agenda, Errand
+from piphen_ros.brain.agenda import Agenda
 from piphen_ros.brain.dialogue import Dialogue, Petition
 from piphen_ros.brain.escort import Escort, Script
+from piphen_ros.brain.jobs import Errand
 from piphen_ros.brain.progress import RESTARTED, RESUME, Progress, TaskResult
 from piphen_ros.brain.pushes import Push, Pushes
 from piphen_ros.brain.squad import Squad
@@ -101,7 +102,7 @@ class Mission:
     def notes(self) -> Notes:
         """What `resume` needs."""
         agenda, survey = self._agenda, self._survey
-        jobs = {robot: Errand(job.target, job.skill) for robot, job in agenda.jobs.items()}
+        jobs = {robot: job.errand for robot, job in agenda.jobs.items()}
         looking = survey.pending or survey.unseen or any(w.looking for w in self._workers.values())
         pushes, together = tuple(agenda.pushes.by_target.values()), tuple(self._teamwork.outcomes)
         return Notes(not looking, agenda.errands | jobs, pushes, together)
@@ -219,7 +220,7 @@ class Mission:
             return False
         # A closer look may find what is missing, or clear up what seems to be in the way.
         doubtful = any(s.doubtful for s in agenda.plan.subtasks) or survey.unseen
-        if doubtful and not survey.thorough:
+        if (doubtful or agenda.mislaid) and not survey.thorough:
             survey.look_closely()
             return False
         return not (team.away and (doubtful or agenda.postponed)) and not self._consult()

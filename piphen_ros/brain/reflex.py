@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from piphen_ros.brain.agenda import Job
+from piphen_ros.brain.jobs import Job
 from piphen_ros.brain.team import Team
 from piphen_ros.brain.traffic import Traffic
 from piphen_ros.control.skills.sighting import SEARCH_RADIUS

@@ -15,7 +15,7 @@ from piphen_ros.control.teammate import whereabouts
 from piphen_ros.fleet.config import Fleet
 from piphen_ros.fleet.rules import overweight
 from piphen_ros.planning.rearrange import Move
-from piphen_ros.planning.relay import Meeting, meeting_for
+from piphen_ros.planning.relay import Hand, Meeting, NoMeeting, meeting_for
 from piphen_ros.planning.strategy import allocator
 from piphen_ros.planning.survey import nearest_crew
 from piphen_ros.scene.authority import TASK_STRIDE, Heartbeat, Order, Whereabouts
@@ -235,9 +235,19 @@ class Team(Roster):
         return any(self.has_way(robot, s.space[:2]) for s in self.stations(robot, item).values())
 
     def meetings(self) -> Callable[..., Meeting]:
-        """`meeting_for` an item and its target, among the robots and objects as they are now."""
-        poses = {robot: self.pose(robot) for robot in self.able}
-        return partial(meeting_for, self.fleet, self.floor, poses, objects=self.world.resting)
+        """`meeting_for` a move, among the robots and objects as they are now."""
+        poses, objects = {robot: self.pose(robot) for robot in self.able}, self.world.resting
+
+        def meeting(move: Move, holder: str = "", hand: Hand | None = None) -> Meeting:
+            if move.skill == "push":
+                raise NoMeeting("no robot can swing it to its goal")
+            if move.laden:
+                raise NoMeeting("no one robot can take it and its contents all the way")
+            crew = {name: at for name, at in poses.items() if move.allows(name) or name == holder}
+            given = self.fleet, self.floor, crew, move.item, move.target
+            return meeting_for(*given, holder=holder, hand=hand, objects=objects)
+
+        return meeting
 
     def lanes(self, robot: str, move: Move) -> dict[str, Footprint]:
         """The floor that a robot needs to push an object, for each arm that can."""
@@ -248,6 +258,8 @@ class Team(Roster):
 
     def stands(self, robot: str, move: Move) -> tuple[Vec2, Vec2] | None:
         """About where a robot begins and ends a move, or None if it cannot make it."""
+        if not move.allows(robot):
+            return None
         if move.skill == "push":
             lane = next(iter(self.lanes(robot, move).values()), None)
             return (lane[:2], lane[:2]) if lane else None

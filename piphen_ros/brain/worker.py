@@ -2,9 +2,10 @@
 
 import math
 
-from piphen_ros.brain.agenda import Agenda, Job
+from piphen_ros.brain.agenda import Agenda
 from piphen_ros.brain.escort import EXCUSES, Script, navigation, spelled
 from piphen_ros.brain.handovers import arrange, hand_over
+from piphen_ros.brain.jobs import Job
 from piphen_ros.brain.reflex import Reflex
 from piphen_ros.brain.squad import Squad
 from piphen_ros.brain.team import Team
@@ -146,7 +147,7 @@ class Worker:
     def _carry(self, job: Job) -> Script[None]:
         item, stations = job.item, self._team.stations(self._name, job.item)
         arms = [side for side in stations if side in self._team.stations(self._name, job.target)]
-        skill = "pick"
+        skill = "pick_laden" if job.contents else "pick"
         if meeting := job.meeting:
             arms, skill = [arm for arm in stations if arm == meeting.arms[self._name]], meeting.pick
         if not arms:
@@ -154,7 +155,8 @@ class Worker:
         self._arm = min(arms, key=lambda side: math.dist(stations[side].pose[:2], self._pose[:2]))
         self.activity, self._tries = f"pick {item.name}", 0
         yield from self._escort.reserve(stations[self._arm].space)
-        step = f"pick up the {item.name} at {spelled(item.position)} with its {self._arm} arm"
+        what = f"{item.name} and its contents" if job.contents else item.name
+        step = f"pick up the {what} at {spelled(item.position)} with its {self._arm} arm"
         goal = f"{step}, to take it to {spelled(job.target.position)}"
         yield from self._escort.preview(stations[self._arm].pose, goal)
         request = SkillRequest(skill, item.position, 0, "", item.label, item.color, self._arm)
@@ -218,7 +220,7 @@ class Worker:
         def cleared() -> bool:
             """Only an object that a teammate is on its way to fetch is worth waiting for."""
             fetched = {other.item.id for other in agenda.jobs.values()}
-            obstacles = agenda.obstacles(job)
+            obstacles = job.obstacles(self._team.world.resting)
             if staying := [item for item in obstacles if item.id not in fetched]:
                 raise SkillFailed(Code.BLOCKED, f"the {staying[0].name} is in the way")
             return not obstacles

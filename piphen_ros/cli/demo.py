@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from piphen_ros.planning.task import Task
     from piphen_ros.simulation.report import Report
 
-_TASKS = "table, tray, push, stack, search, handover, pressure-plate, a file or a sentence."
+_TASKS = (
+    "table, tray, push, stack, search, handover, kitchen, pressure-plate, a file or a sentence."
+)
 _BACKENDS = "mujoco (the default), emulated-servos or gazebo."
 
 

@@ -15,7 +15,7 @@ from piphen_ros.scene.circles import overlapping
 from piphen_ros.scene.forecast import Outlook
 from piphen_ros.scene.graph import MAX_OBJECTS, Absence, SemanticGraph
 from piphen_ros.scene.matching import catchment, match, same_place
-from piphen_ros.scene.objects import SceneObject
+from piphen_ros.scene.objects import UNKNOWN, SceneObject
 from piphen_ros.scene.plugins import Predictor
 from piphen_ros.scene.pose import Pose2, Vec3, vec3
 from piphen_ros.scene.signals import Features, Sighting
@@ -58,7 +58,7 @@ class Tracker:
         self._hearsay_stamps: dict[str, float] = {}
         self._refuted: dict[str, float] = {}
         self._misses: Counter[str] = Counter()
-        self._removed: tuple[SceneObject, float] | None = None
+        self._removed: tuple[Sequence[SceneObject], float] = (), 0.0
         self._stamp = 0.0
 
     @property
@@ -117,10 +117,24 @@ class Tracker:
             if (item := self._tracks.get(absence.id)) and item.last_seen <= absence.last_seen:
                 self._identities.lose(self._tracks.pop(absence.id))
 
-    def remove(self, item: SceneObject) -> None:
-        """Note that this robot has taken an object away, or has looked closely and not found it."""
-        self._tracks = {i: o for i, o in self._tracks.items() if not same_place(item, o)}
-        self._removed = item, self._stamp
+    def adopt(self, items: Iterable[SceneObject]) -> list[SceneObject]:
+        """Known objects that this robot is about to carry off unseen: each once, as its own.
+
+        One that is too hidden for it to name is taken as a teammate describes it.
+        """
+        adopted: list[SceneObject] = []
+        for item in sorted(items, key=lambda item: item.label == UNKNOWN):
+            named = (o for o in self._heard() if o.label != UNKNOWN and same_place(o, item))
+            best = next(named, item) if item.label == UNKNOWN else item
+            if not _among(best, adopted):
+                id_ = item.id if item.id in self._tracks else next(self._ids)
+                adopted.append(replace(best, id=id_, last_seen=self._stamp))
+        return adopted
+
+    def remove(self, *items: SceneObject) -> None:
+        """Note that this robot has taken objects away, or has looked closely and not found them."""
+        self._tracks = {i: o for i, o in self._tracks.items() if not _among(o, items)}
+        self._removed = items, self._stamp
         self._refute_removed()
 
     def age(self, blind: float) -> None:
@@ -171,7 +185,7 @@ class Tracker:
                 del self._tracks[item.id]
         unseen = [o for o in unseen if o.id in self._tracks and not self._strays.elusive(o)]
         missed = gone(list(self._heard()), seen, sighting, pose)
-        missed = [o for o in missed if not any(same_place(o, item) for item in seen)]
+        missed = [o for o in missed if not _among(o, seen)]
         self._forget([*gone(unseen, seen, sighting, pose), *missed])
         self._glimpses = {i: views for i, views in self._glimpses.items() if i in self._tracks}
         self._doubts = Counter({i: n for i, n in self._doubts.items() if i in self._tracks})
@@ -244,13 +258,18 @@ class Tracker:
 
     def _refute_removed(self) -> None:
         """Also covers the teammates' sightings that were still on their way at the time."""
-        if self._removed and self._stamp < self._removed[1] + 1.0:
-            stale = (item for item in self._heard() if same_place(self._removed[0], item))
+        removed, when = self._removed
+        if removed and self._stamp < when + 1.0:
+            stale = (item for item in self._heard() if _among(item, removed))
             self._refuted |= {item.id: item.last_seen for item in stale}
 
     def _heard(self) -> Iterable[SceneObject]:
         heard = (item for items in self._hearsay.values() for item in items)
         return [item for item in heard if self._refuted.get(item.id) != item.last_seen]
+
+
+def _among(item: SceneObject, others: Iterable[SceneObject]) -> bool:
+    return any(same_place(other, item) for other in others)
 
 
 def _supersedes(track: SceneObject, part: SceneObject) -> bool:

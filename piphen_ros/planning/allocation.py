@@ -101,7 +101,10 @@ def schedules(
     apart = np.linalg.norm(np.array(points)[:, None] - points, axis=2)
     drive = np.minimum(floor.distances(points), 1e3) / SPEED
     index = {move: m for m, move in enumerate(moves)}
-    after = [[(index[o], o.item.id == m.item.id) for o in m.after if o in index] for m in moves]
+    after = [
+        [(index[o], o.item.id in {m.item.id, *m.awaits}) for o in m.after if o in index]
+        for m in moves
+    ]
     starts = [(at, robots[n].seconds, robots[n].worked) for at, n in zip(homes, crew, strict=True)]
     for order in best_orders(after, legs, drive, apart < _CROWDED, starts):
         yield {name: [moves[m] for r, m in order if crew[r] == name] for name in robots}
@@ -117,7 +120,7 @@ def best_orders(
     """The search itself, which ranks orders of (robot, move) pairs. Those and places are indices.
 
     Args:
-        after: For each move, those that it waits for, and whether they are of the same object.
+        after: For each move, those that it waits for, and whether it waits for their ends.
         legs: Where a robot begins and ends a move, for each pair that is possible.
         drive: The time from each place to each [s].
         crowded: Whether two places are too close for two robots.
@@ -215,7 +218,7 @@ class _Model:
     def _add(self, schedule: _Partial, r: int, m: int) -> _Partial:
         pick, place = self._legs[r, m]
         start, here = schedule.clocks[r], schedule.stays[r][-1][0]
-        placed_before = [schedule.times[other][1] for other, same in self._after[m] if same]
+        placed_before = [schedule.times[other][1] for other, whole in self._after[m] if whole]
         cleared = [schedule.times[other][0] for other, _ in self._after[m]]
         arrival = max([self._arrival(schedule, r, here, pick, start), *placed_before])
         picked = self._admitted(schedule, r, pick, start, arrival) + PICK_SECONDS

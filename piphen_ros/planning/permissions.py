@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from piphen_ros.control.contents import against_carrying, contents_of
 from piphen_ros.fleet.rules import Rules, overweight
 from piphen_ros.planning.subtasks import Subtask
 from piphen_ros.scene.objects import UNKNOWN, SceneObject
@@ -41,4 +42,6 @@ class Permissions:
             x, y, _ = (target or item).position
             return self.rules.against_pushing(room, item, x, y, objects)
         barred = self.rules.against_placing(room, target, objects) if target else ""
-        return barred or overweight(item, self.payload)
+        contents = contents_of(item, objects) if subtask.laden else ()
+        spilled = against_carrying(self.rules, room, item, contents)
+        return barred or spilled or overweight(item, self.payload)

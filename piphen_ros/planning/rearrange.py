@@ -1,9 +1,10 @@
 """From subtasks to an order of moves, setting objects aside where they block each other."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, permutations
 
+from piphen_ros.control.contents import contents_of
 from piphen_ros.planning import pddl
 from piphen_ros.planning.permissions import Permissions
 from piphen_ros.planning.spots import GAP, Reachable, clash, spots_aside
@@ -27,14 +28,24 @@ class Move:
     Attributes:
         item: The object where it is picked up.
         target: The object where it is put down.
-        after: Earlier moves that make room for this one, or that move the same object.
+        after: Earlier moves that make room for this one, or move its object or one that it awaits.
         skill: `push`, or else the skill that puts it down after a pick.
+        robots: Those that may make it. If there are none, any may.
+        laden: Whether what is in the object goes with it.
+        awaits: The ids of the objects that must lie at their goals before it begins.
     """
 
     item: SceneObject
     target: SceneObject
     after: tuple["Move", ...] = ()
     skill: str = "place"
+    robots: tuple[str, ...] = ()
+    laden: bool = False
+    awaits: frozenset[str] = frozenset()
+
+    def allows(self, robot: str) -> bool:
+        """Whether its goal lets a robot make it."""
+        return not self.robots or robot in self.robots
 
 
 @dataclass(frozen=True)
@@ -84,35 +95,73 @@ def make_plan(
             return subtask.skipped(stuck[item.id], item)
         return subtask
 
+    def movable(item: SceneObject) -> bool:
+        return item.id not in stuck and _named(task, item) and reachable(item)
+
     def free(spot: SceneObject) -> bool:
         return reachable(spot) and not permissions.rules.against_placing(room, spot, objects)
 
     subtasks = list(map(vetted, ground(task, room, objects, reachable, stuck, fetched)))
     surfaces = _surfaces(task, room, objects, subtasks)
+    return Plan(*_sequence(task, room, objects, subtasks, movable, free), surfaces)
+
+
+def _sequence(
+    task: Task,
+    room: Room,
+    objects: Sequence[SceneObject],
+    subtasks: list[Subtask],
+    movable: Reachable,
+    free: Reachable,
+) -> tuple[tuple[Subtask, ...], tuple[Move, ...]]:
+    """Give up one subtask after another, until the moves for the rest have an order."""
     while pending := [(i, s.target) for i, s in enumerate(subtasks) if s.target]:
-        settled = {s.item.id for s in subtasks if s.item and s.done}
-        movable = (
-            o.id
-            for o in _nearest_first(objects, subtasks)
-            if o.id not in settled and o.id not in stuck and _named(task, o) and reachable(o)
+        earlier = {index: _earlier(task, subtasks[index], subtasks) for index, _ in pending}
+        if late := [(index, s) for index in earlier for s in earlier[index] if s.problem]:
+            for index, failed in late:
+                subtasks[index] = subtasks[index].skipped(f"it comes after the {failed.name}")
+            continue
+        riders = {index: _riders(subtasks[index], objects) for index, _ in pending}
+        settled = {s.item.id for s in subtasks if s.item and s.done}.union(*riders.values())
+        bystanders = (
+            o.id for o in _nearest_first(objects, subtasks) if o.id not in settled and movable(o)
         )
-        loose = {*islice(movable, _BYSTANDERS + 3 * len(pending)), *(o.id for _, o in pending)}
+        loose = {*islice(bystanders, _BYSTANDERS + 3 * len(pending)), *(o.id for _, o in pending)}
         obstacles = [
             (index, other)
             for index, target in pending
             for other in objects
-            if other.id != target.id and clash(target, other, GAP * (other.id in loose))
+            if other.id != target.id and other.id not in riders[index]
+            if clash(target, other, GAP * (other.id in loose))
         ]
         fixed = [(index, other) for index, other in obstacles if other.id not in loose]
         if not fixed:
-            targets = {target: subtasks[index].skill for index, target in pending}
-            moves = _order(room, objects, targets, loose, free)
+            wanted = {target: _wanted(subtasks[i], target, earlier[i]) for i, target in pending}
+            moves = _order(room, objects, wanted, loose, free)
             if moves is not None:
-                return Plan(tuple(subtasks), moves, surfaces)
+                return tuple(subtasks), moves
         index, culprit = next(iter(fixed or obstacles), (pending[0][0], None))
         reason = f"the {culprit.name} is in the way" if culprit else "something lies on it"
         subtasks[index] = subtasks[index].skipped(reason, culprit)
-    return Plan(tuple(subtasks), (), surfaces)
+    return tuple(subtasks), ()
+
+
+def _earlier(task: Task, subtask: Subtask, subtasks: Iterable[Subtask]) -> list[Subtask]:
+    goals = task.before(subtask.goal) if subtask.goal else []
+    return [other for other in subtasks if other.goal in goals]
+
+
+def _riders(subtask: Subtask, objects: Sequence[SceneObject]) -> set[str]:
+    """The ids of what is in a laden object. Only a goal of its own takes such a thing out."""
+    dish = subtask.item
+    return {item.id for item in contents_of(dish, objects)} if dish and subtask.laden else set()
+
+
+def _wanted(subtask: Subtask, target: SceneObject, earlier: Iterable[Subtask]) -> Move:
+    """The move that would meet a subtask if nothing were in the way."""
+    robots = subtask.goal.robots if subtask.goal else ()
+    awaits = frozenset(other.item.id for other in earlier if other.item)
+    return Move(subtask.item or target, target, (), subtask.skill, robots, subtask.laden, awaits)
 
 
 def _surfaces(
@@ -141,18 +190,20 @@ def _named(task: Task, item: SceneObject) -> bool:
 def _order(
     room: Room,
     objects: Sequence[SceneObject],
-    targets: Mapping[SceneObject, str],
+    targets: Mapping[SceneObject, Move],
     loose: set[str],
     reachable: Reachable,
 ) -> tuple[Move, ...] | None:
     """Solve the PDDL problem. A spot is an object at a place, so its id says whose it is.
 
-    `targets` gives the skill for each place that must be taken in the end.
+    `targets` gives the move to each place that must be taken in the end.
     """
     starts = [item for item in objects if item.id in loose]
     fixed = [item for item in objects if item.id not in loose]
-    places = list(targets)
+    places, wanted = list(targets), {move.target.id: move for move in targets.values()}
     for item in starts:
+        if item.id in wanted and wanted[item.id].laden:
+            continue  # Its filling is bound for where it stands, so it moves only once.
         others = [other for other in starts if other.id != item.id]
         blocks = any(clash(item, target) for target in targets if target.id != item.id)
         if blocks or any(other.carries(item) for other in others):
@@ -171,6 +222,7 @@ def _order(
             *(("may-rest", place.id, place) for place in places),
             *(("overlaps", *pair) for pair in pairs if pair in overlaps),
             *(("covers", *pair) for pair in pairs if pair in covers),
+            *(("follows", a, b) for a in targets for b in targets if b.id in targets[a].awaits),
         ],
         goal=[("at", target.id, target) for target in targets],
     )
@@ -178,12 +230,14 @@ def _order(
         return None
     moves: list[Move] = []
     for _, _, item, target in steps:
+        robots = wanted[item.id].robots if item.id in wanted else ()
+        step = targets.get(target) or Move(item, target, robots=robots)
         after = tuple(
             move
             for move in moves
-            if move.item.id == item.id
+            if move.item.id in {item.id, *step.awaits}
             or (move.item, target) in overlaps
             or (move.item, item) in covers
         )
-        moves.append(Move(item, target, after, targets.get(target, "place")))
+        moves.append(replace(step, item=item, after=after))
     return tuple(moves)

@@ -1,13 +1,15 @@
 """Free places to put an object: on another object, or out of the way along a surface's edge."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product
 
 import numpy as np
 
 from piphen_ros.scene.footprint import Footprint, signed_distances
 from piphen_ros.scene.objects import SceneObject
 from piphen_ros.scene.overhang import DARING, overhanging
+from piphen_ros.scene.pose import Pose2
 from piphen_ros.scene.room import Room
 
 type Reachable = Callable[[SceneObject], bool]
@@ -15,6 +17,12 @@ GAP = 0.018
 """Objects that are closer than this are in each other's way [m]."""
 ELBOW_ROOM = 0.03
 """Spots that we are free to choose leave this much for the fingers [m]."""
+_MARGIN = 0.015
+"""An object stays this far inside the outline of what it is put on [m]."""
+_HUB = 0.012
+"""In a round dish they may come this close, since they are nearest where no finger goes [m]."""
+_SPOKES = (0, 60, -60, 120, -120, 180, 30, -30, 90, -90, 150, -150)
+"""Neighbours clash, so the first six give thirds: from the far one, if that is in reach [deg]."""
 
 
 def clash(a: SceneObject, b: SceneObject, gap: float = GAP) -> bool:
@@ -25,21 +33,36 @@ def clash(a: SceneObject, b: SceneObject, gap: float = GAP) -> bool:
 def spot_on(
     support: SceneObject, item: SceneObject, others: Sequence[SceneObject], reachable: Reachable
 ) -> SceneObject | None:
-    """The object at the first free place on a support, filling it from both ends."""
+    """The object at the first free place on a support."""
+    pattern, gap = (_round_the_rim, _HUB) if support.round else (_in_rows, ELBOW_ROOM)
+    for x, y, yaw in pattern(support, item):
+        placed = item.resting_at(x, y, support.floor, yaw)
+        if not any(clash(placed, other, gap) for other in others) and reachable(placed):
+            return placed
+    return None
+
+
+def _in_rows(support: SceneObject, item: SceneObject) -> Iterator[Pose2]:
+    """From both ends, and along the middle first, which leaves the fingers room on both sides."""
     area = support.footprint
     half = np.array(support.size[:2]) / 2
     along, across = (np.arange(0, extent, 0.01) for extent in half)
-    # Along the middle first, which leaves the fingers room on both sides.
     columns, rows = (np.column_stack([axis, -axis]).ravel() for axis in (along[::-1], across))
     grid = np.stack(np.meshgrid(columns, rows), -1).reshape(-1, 2)
     centers = area.pose.apply(grid)
     outline = item.resting_at(0, 0, 0, support.yaw).footprint.outline(0.02)
-    inside = signed_distances([area], centers[:, None] + outline)[0].max((1, 2)) < -0.015
-    for x, y in centers[inside].tolist():
-        placed = item.resting_at(x, y, support.floor, support.yaw)
-        if not any(clash(placed, other, ELBOW_ROOM) for other in others) and reachable(placed):
-            return placed
-    return None
+    inside = signed_distances([area], centers[:, None] + outline)[0].max((1, 2)) < -_MARGIN
+    return (Pose2(x, y, support.yaw) for x, y in centers[inside].tolist())
+
+
+def _round_the_rim(dish: SceneObject, item: SceneObject) -> Iterator[Pose2]:
+    """Like spokes from the dish's yaw, so that the fingers come down clear of the rim."""
+    outline = item.resting_at(0, 0, 0, 0).footprint.outline(0.02)
+    limit = dish.size[0] / 2 - _MARGIN
+    steps = np.arange(0, limit, 0.004)[::-1].tolist()
+    radii = [r for r in steps if np.hypot(outline[:, 0] + r, outline[:, 1]).max() < limit]
+    for radius, degrees in product(radii, _SPOKES):
+        yield Pose2(*dish.position[:2], dish.yaw + math.radians(degrees)) @ Pose2(radius)
 
 
 def spot_over(

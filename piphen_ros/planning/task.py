@@ -17,7 +17,7 @@ from piphen_ros.scene.room import Room
 MAX_GOALS = 50
 MAX_TEAM_GOALS = 8
 _AIMED = {
-    *("handover", "look", "navigate", "pick", "pick_end"),
+    *("handover", "look", "navigate", "pick", "pick_end", "pick_laden"),
     *("place", "pressure-plate", "push", "stack"),
 }
 """The built-in skills that go to a position, which would otherwise be the map's origin."""
@@ -52,6 +52,10 @@ class Selector(Section):
         """Whether an object is one of them."""
         return item.fits(self.label, self.color)
 
+    def overlaps(self, other: "Selector") -> bool:
+        """Whether one object could be meant by both."""
+        return self.label == other.label and len({self.color, other.color} - {""}) < 2
+
     def supports(self, objects: Iterable[SceneObject], room: Room) -> list[SceneObject]:
         """What `onto` means: these objects, or failing any, the place or surface of this name.
 
@@ -80,6 +84,20 @@ def _word(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+def _one_or_more(value: object) -> object:
+    return () if value is None else value if isinstance(value, list | tuple) else [value]
+
+
+def _each_once(robots: tuple[str, ...]) -> tuple[str, ...]:
+    if len(set(robots)) < len(robots):
+        raise ValueError("name each robot once")
+    return robots
+
+
+_Robots = Annotated[tuple[Name, ...], BeforeValidator(_one_or_more), AfterValidator(_each_once)]
+_Label = Annotated[str, Field(coerce_numbers_to_str=True, max_length=64), AfterValidator(str.lower)]
+
+
 class Goal(Section):
     """Objects, and either a position for one, or an object or a place to put them onto."""
 
@@ -90,6 +108,10 @@ class Goal(Section):
     onto: Selector | None = None
     origin: Selector | None = Field(None, alias="from")
     skill: Annotated[Literal["place", "push", "stack"], BeforeValidator(_word)] = "place"
+    robots: _Robots = ()
+    name: _Label = ""
+    after: Annotated[tuple[_Label, ...], BeforeValidator(_one_or_more)] = ()
+    keep_contents: bool = False
 
     @model_validator(mode="after")
     def _one_destination(self) -> Self:
@@ -103,6 +125,8 @@ class Goal(Section):
             raise ValueError("`skill: push` sends an object to a point; give only `at: [x, y]`")
         if self.skill == "stack" and (self.at or self.count != 1 or self.yaw_deg is not None):
             raise ValueError("`skill: stack` lays one object on another; give only `onto`")
+        if self.keep_contents and self.skill != "place":
+            raise ValueError(f"`skill: {self.skill}` would spill the contents; drop one of the two")
         return self
 
     def arrival(
@@ -132,7 +156,7 @@ class TeamGoal(Section):
 
     skill: Annotated[Word, BeforeValidator(_word), Field(min_length=1)]
     at: Point | None = None
-    robots: tuple[Name, ...] = ()
+    robots: _Robots = ()
     what: Selector | None = Field(None, alias="object")
     into: Selector | None = None
     depth: Annotated[Number, Field(ge=0.015, le=0.06)] | None = None
@@ -141,8 +165,6 @@ class TeamGoal(Section):
     def _complete(self) -> Self:
         if self.at is None and self.skill in _AIMED:
             raise ValueError(f"at: missing; `skill: {self.skill}` needs a point, such as [1, 0.5]")
-        if len(set(self.robots)) < len(self.robots):
-            raise ValueError("name each robot once")
         fit = self.what, self.into, self.depth
         if self.skill != "assembly" and any(fit):
             raise ValueError("`object`, `into` and `depth` go with `skill: assembly`; drop them")
@@ -166,6 +188,27 @@ class Task(Section):
             raise ValueError("goals: missing; add one, or a team's skill under `together`")
         return self
 
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        """A goal waits only for those above it, so none can wait for itself."""
+        names = [goal.name for goal in self.goals]
+        for index, goal in enumerate(self.goals):
+            for name in goal.after:
+                if not name or name not in names:
+                    known = ", ".join(dict.fromkeys(filter(None, names[:index])))
+                    remedy = f"use {known}" if known else "give that `name` to a goal above it"
+                    raise ValueError(f"goals[{index}].after: no goal is named {name!r}; {remedy}")
+                if name in names[index:]:
+                    raise ValueError(
+                        f"goals[{index}].after: write this goal below all that are named {name!r}"
+                    )
+            if not goal.keep_contents and any(g.onto == goal.what for g in self.before(goal)):
+                raise ValueError(
+                    f"goals[{index}]: the {goal.what} is loaded before it is moved; "
+                    "add `keep_contents: true`, or drop `after`"
+                )
+        return self
+
     @classmethod
     def find(cls, name_or_path: str) -> Self:
         """A shipped task by its name, or else the task in a file."""
@@ -184,6 +227,20 @@ class Task(Section):
     def names(self, item: SceneObject) -> bool:
         """Whether any goal could mean this object, to be moved or as a support."""
         return any(s and s.selects(item) for goal in self.goals for s in (goal.what, goal.onto))
+
+    def before(self, goal: Goal) -> list[Goal]:
+        """The goals that one waits for, and those that they wait for in turn."""
+        names, found = set(goal.after), []
+        for other in reversed(self.goals) if names else ():
+            if other.name in names:
+                found.append(other)
+                names.update(other.after)
+        return found
+
+    def fillers(self, goal: Goal) -> list[Goal]:
+        """The goals that put something in this one's object, before it leaves with its contents."""
+        earlier = self.before(goal) if goal.keep_contents else ()
+        return [other for other in earlier if other.onto and other.onto.overlaps(goal.what)]
 
     def check(self, room: Room, origin: str) -> None:
         """Refuse positions that are on no surface, or off the floor. `origin` names the file."""

@@ -16,6 +16,7 @@ from piphen_ros.scene.matching import assign
 from piphen_ros.scene.objects import SceneObject, support_of
 from piphen_ros.scene.pose import vec3, wrap
 from piphen_ros.scene.room import Room
+from piphen_ros.simulation.carries import Carries
 from piphen_ros.simulation.demos.catalogue import umpires
 from piphen_ros.simulation.feats import NEW_CONTACT, Touches, judge_stack
 from piphen_ros.simulation.report import Push, Report, Stack
@@ -58,6 +59,7 @@ class Referee:
         self._collisions = self._bumps = 0
         self._touchdowns: list[float] = []
         self._touches: dict[int, Touches] = {}
+        self._carries = Carries(self._truth, list(self._fleet.robots), self._objects)
         self._trail = deque([self._truth.positions()], maxlen=6)
         self._umpires = umpires(self._truth, self._fleet, self._objects)
 
@@ -76,6 +78,7 @@ class Referee:
             if owner >= robots:
                 x, y, _ = truth.positions()[owner - robots].tolist()
                 self._touches.setdefault(owner - robots, Touches()).note(truth.time, (x, y))
+        self._carries.watch(self._pairs)
         for cup in self._cups & (held | self._airborne.keys()):
             self._watch_cup(cup)
         for umpire in self._umpires.values():
@@ -139,9 +142,9 @@ class Referee:
             unfinished=unfinished,
         )
 
-    def _judge(self, task: Task) -> list[_Verdict]:
+    def _slots(self, task: Task, objects: Sequence[SceneObject]) -> list[tuple[Goal, int | None]]:
         """Counted goals choose their objects first, and `all` answers for the rest."""
-        objects, verdicts, room = self.objects(), [], self._fleet.room
+        room = self._fleet.room
 
         def errors_for(goal: Goal) -> list[float]:
             """`from` means where an object began."""
@@ -160,7 +163,11 @@ class Referee:
                 slots += (
                     [(goal, i) for i in fitting if i not in taken] if fitting else [(goal, None)]
                 )
-        for goal, index in slots:
+        return slots
+
+    def _judge(self, task: Task) -> list[_Verdict]:
+        objects, verdicts, room = self.objects(), [], self._fleet.room
+        for goal, index in (slots := self._slots(task, objects)):
             if index is None:
                 verdicts.append(_Verdict(str(goal.what), "missing, or nothing to put it on"))
                 continue
@@ -171,7 +178,9 @@ class Referee:
             if goal.yaw_deg is not None and not item.round:
                 turn = abs(wrap(math.degrees(item.yaw) - goal.yaw_deg, 180))
             feat = self._feat(goal, index, objects)
+            earlier = [i for other, i in slots if i is not None and other in task.before(goal)]
             fault = fault or (feat.fault if feat else "")
+            fault = fault or self._carries.fault(goal, index, earlier, objects)
             verdicts.append(_Verdict(item.name, fault, error, turn, feat))
         return verdicts
 

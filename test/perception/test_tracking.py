@@ -170,3 +170,20 @@ def test_nothing_is_kept_about_a_dropped_track():
     assert watcher.tracker._doubts
     watcher.see(ground=BARE)
     assert not watcher.tracker._doubts
+
+
+def test_a_fragment_does_not_rename_its_object():
+    watcher = Watcher()
+    watcher.see(thing("white plate", 0.5, 0.0))
+    sliver = thing("white block", 0.46, 0.0, position_sigma=0.03, confidence=0.6)
+    assert [item.label for item in watcher.see(sliver).values()] == ["plate"]
+
+
+def test_hidden_contents_are_adopted_once_under_a_teammates_name_for_them():
+    cook, waiter = Watcher(), Watcher("robot2")
+    cook.see(thing("red block", 0.5, 0.0), thing("green block", 0.5, 0.2))
+    waiter.tracker.hear(cook.graph())
+    (glimpse,) = waiter.see(thing("red unknown", 0.5, 0.0, position_sigma=0.03), frames=4).values()
+    green, red = waiter.tracker.adopt([*waiter.tracker.known, glimpse])
+    assert (red.name, red.id, green.name) == ("red block", glimpse.id, "green block")
+    assert green.id.startswith("robot2/")

@@ -105,7 +105,11 @@ def intrusions(
 def teamwork(
     tasks: Annotated[
         list[str] | None,
-        Option("--task", metavar="T", help="search, handover or pressure-plate; all by default."),
+        Option(
+            "--task",
+            metavar="T",
+            help="search, handover, kitchen or pressure-plate; all by default.",
+        ),
     ] = None,
     robots: Annotated[int | None, Option(metavar="N", help="Each demo's own by default.")] = None,
     layouts: Runs = 10,

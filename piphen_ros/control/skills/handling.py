@@ -1,10 +1,11 @@
 """What the skills that touch objects share: going to a station, and bringing the hand down."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from piphen_ros.control.contents import laden, packed
 from piphen_ros.control.envelope import Envelope
 from piphen_ros.control.grasps import PLAY, Grasp, Grip, grasps
 from piphen_ros.control.situation import Motion, Situation
@@ -136,16 +137,24 @@ def step_in(
 
 
 def take_hold(
-    robot: Situation, arm: Arm, station: Station, item: SceneObject, preferred: Sequence[Grasp] = ()
+    robot: Situation,
+    arm: Arm,
+    station: Station,
+    item: SceneObject,
+    preferred: Sequence[Grasp] = (),
+    contents: Sequence[SceneObject] = (),
 ) -> Motion[tuple[Descent, Grip]]:
-    """From its station, close the fingers on an object. They end PLAY short of the grasp."""
+    """From its station, close the fingers on an object. They end PLAY short of the grasp.
+
+    Its `contents`, given in the map, are taken along.
+    """
     options = grasps(item, robot.pose.yaw)
     if not options:
         raise SkillFailed(
             Code.UNREACHABLE, f"the {item.name} is too wide or leans too much to grasp"
         )
     yield Command(joints={arm.gripper: options[0].opening})
-    rise = item.top - options[0].height + 0.022
+    rise = max(part.top for part in (item, *contents)) - options[0].height + 0.022
     descent = yield from hover(robot, arm, station, options, item.id, (rise, PLAY), preferred)
     yield from settle(robot, {arm.gripper: options[0].opening})
     robot.begin("grasp")
@@ -154,7 +163,8 @@ def take_hold(
     try:
         holding = yield from close_jaw(robot, arm)
     finally:  # Also if it is stopped half way: the gripper's load then decides.
-        robot.grip = grip = Grip.of(arm, item, descent.grasp)
+        grip = Grip.of(arm, laden(item, contents), descent.grasp)
+        robot.grip = grip = replace(grip, contents=packed(contents, item))
     if not holding or robot.joints.positions[arm.gripper] > opened - _LEAST_BITE:
         robot.grip = None
         if holding:
@@ -162,5 +172,5 @@ def take_hold(
         yield from withdraw(robot)
         what = "did not close" if holding else "closed on nothing"
         raise SkillFailed(Code.MISSED, f"the fingers {what} at the {item.name}")
-    robot.tracker.remove(item)
+    robot.tracker.remove(item, *contents)
     return descent, grip

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from piphen_ros.control.advice import refine_grasp
 from piphen_ros.control.conduct import allow_pick
+from piphen_ros.control.contents import against_carrying, contents_of, laden
 from piphen_ros.control.grasps import PLAY, Grasp, by_rim
 from piphen_ros.control.passing import grasp_along, offset_of
 from piphen_ros.control.situation import Motion, Situation
@@ -31,8 +32,13 @@ def pick(robot: Situation, request: SkillRequest) -> Motion[str]:
     return _fetch(robot, request, lambda _, item: refine_grasp(robot, item))
 
 
+def pick_laden(robot: Situation, request: SkillRequest) -> Motion[str]:
+    """The same, but a dish is taken with whatever lies in it."""
+    return _fetch(robot, request, lambda _, item: refine_grasp(robot, item), keep_contents=True)
+
+
 def pick_end(robot: Situation, request: SkillRequest) -> Motion[str]:
-    """The same, but a long object is taken near one end, so that it can be handed over."""
+    """As `pick`, but a long object is taken near one end, so that it can be handed over."""
 
     def by_an_end(arm: Arm, item: SceneObject) -> Motion[tuple[Sequence[Grasp], str]]:
         if by_rim(item) or not offset_of(item):
@@ -43,7 +49,9 @@ def pick_end(robot: Situation, request: SkillRequest) -> Motion[str]:
     return _fetch(robot, request, by_an_end)
 
 
-def _fetch(robot: Situation, request: SkillRequest, prefer: _Preference) -> Motion[str]:
+def _fetch(
+    robot: Situation, request: SkillRequest, prefer: _Preference, *, keep_contents: bool = False
+) -> Motion[str]:
     if robot.grip:
         raise SkillFailed(Code.INVALID, f"already holding the {robot.grip.item.name}")
     arm = robot.model.arms[request.arm or next(iter(robot.model.arms))]
@@ -58,12 +66,16 @@ def _fetch(robot: Situation, request: SkillRequest, prefer: _Preference) -> Moti
     if item.distance(wanted.position) > SEARCH_RADIUS:  # It has slid away from this station.
         station = yield from go_to_station(robot, arm, item)
         item = yield from find(robot, item)
-    allow_pick(robot, item, request)
-    if load := [other.name for other in robot.tracker.objects if item.carries(other)]:
-        raise SkillFailed(Code.BLOCKED, f"the {load[0]} is on the {item.name}")
+    around = robot.tracker.known if keep_contents else robot.tracker.objects
+    contents = robot.tracker.adopt(contents_of(item, around))
+    allow_pick(robot, laden(item, contents), request)
+    if contents and not keep_contents:
+        raise SkillFailed(Code.BLOCKED, f"the {contents[0].name} is on the {item.name}")
+    if reason := against_carrying(robot.rules, robot.room, item, contents):
+        raise SkillFailed(Code.FORBIDDEN, f"may not move the {item.name}: {reason}")
 
     preferred, note = yield from prefer(arm, item)
-    descent, grip = yield from take_hold(robot, arm, station, item, preferred)
+    descent, grip = yield from take_hold(robot, arm, station, item, preferred, contents)
     yield from rendezvous(robot, request)
     robot.begin("lift")
     yield from descent.slide(_LIFT, PLAY)

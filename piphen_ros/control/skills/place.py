@@ -5,6 +5,7 @@ from statistics import median
 
 from piphen_ros.control.advice import consult, refine_placement, went_without
 from piphen_ros.control.conduct import allow_place
+from piphen_ros.control.contents import unpacked
 from piphen_ros.control.grasps import PLAY, Grip
 from piphen_ros.control.situation import Motion, Situation
 from piphen_ros.control.skills.feeling import settle
@@ -47,7 +48,9 @@ def place(robot: Situation, request: SkillRequest) -> Motion[str]:
     yield from set_down(descent, grip, item)
 
     robot.begin("check")
+    released = robot.now
     error = yield from _inspect(robot, goal)
+    notes += yield from _count(robot, goal, grip, released)
     return f"placed the {item.name} within {100 * error:.1f} cm{notes}"
 
 
@@ -80,10 +83,13 @@ def set_down(descent: Descent, grip: Grip, item: SceneObject) -> Motion[None]:
     yield from _touch_down(robot, descent, fingertips=-grip.item.bottom - FINGER_OVERHANG)
     robot.begin("release")
     robot.grip = None
-    robot.tracker.put(item)
+    contents = unpacked(grip.contents, replace(item, yaw=descent.grasp.hand.yaw + grip.item.yaw))
+    for part in item, *contents:
+        robot.tracker.put(part)
     yield from [Command(joints={grip.arm.gripper: descent.grasp.parting})] * 6
     yield from settle(robot, {grip.arm.gripper: descent.grasp.parting})
-    yield from descent.slide(item.top - descent.grasp.height + 0.022, PLAY / 2)
+    top = max(part.top for part in (item, *contents))
+    yield from descent.slide(top - descent.grasp.height + 0.022, PLAY / 2)
     yield from withdraw(robot)
 
 
@@ -128,3 +134,19 @@ def _inspect(robot: Situation, item: SceneObject) -> Motion[float]:
         if errors and min(errors) < TOLERANCE:
             return min(errors)
     raise SkillFailed(Code.MISSED, f"the {item.name} is not where it was put down")
+
+
+def _count(robot: Situation, dish: SceneObject, grip: Grip, since: float) -> Motion[str]:
+    """Look for what was in a dish. What does not show is forgotten, and named for the result."""
+    ids = {item.id for item in grip.contents}
+
+    def unseen() -> list[SceneObject]:
+        return [o for o in robot.tracker.objects if o.id in ids and o.last_seen < since]
+
+    for frames in (1, 2, 3):
+        if not unseen():
+            break
+        yield from observe(robot, dish.position, frames)
+    if lost := unseen():
+        robot.tracker.remove(*lost)
+    return "".join(f" (no {item.name} shows in it)" for item in lost)

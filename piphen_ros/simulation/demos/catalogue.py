@@ -9,11 +9,12 @@ from piphen_ros.backends.truth import Truth
 from piphen_ros.fleet.config import Fleet
 from piphen_ros.scene.errors import UnknownName
 from piphen_ros.scene.objects import SceneObject
-from piphen_ros.simulation.demos import handover, pressure_plate, search
+from piphen_ros.simulation.demos import handover, kitchen, pressure_plate, search
 from piphen_ros.simulation.demos.demo import Demo, Umpire
 
 DEMOS: dict[str, Demo] = {
     "handover": handover.DEMO,
+    "kitchen": kitchen.DEMO,
     "pressure-plate": pressure_plate.DEMO,
     "search": search.DEMO,
 }
