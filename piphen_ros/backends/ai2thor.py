@@ -5,7 +5,7 @@ It is written against the API of AI2-THOR 5.0.0 and has never run against its Un
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Protocol
 
 import numpy as np
@@ -54,8 +54,8 @@ class Thor:
         controller: Started with an `agentCount` of two or more.
 
     Attributes:
-        classes: The scene's classes of object, each with its abilities. It holds no counts
-            and no places.
+        classes: The scene's classes of object, each with its abilities. It comes from the
+            simulator's list of all objects, so a score that must not know it pools other scenes'.
         actions: How many of each agent's have succeeded.
     """
 
@@ -63,13 +63,15 @@ class Thor:
         self._controller = controller
         self._event = controller.step(action="GetReachablePositions", agentId=0)
         self.robots = [f"agent{n + 1}" for n in range(len(self._event.events))]
-        self._viewpoints = _spread(self._event.metadata["actionReturn"])
+        self._floor = self._event.metadata["actionReturn"]
+        self._viewpoints = _spread(self._floor)
         self.classes = {
             _label(item): {ability for ability in (*STATES, "receptacle") if item[ability]}
             for item in self._event.metadata["objects"]
         }
         self.actions = dict.fromkeys(self.robots, 0)
         self._glimpsed = {robot: set[str]() for robot in self.robots}
+        self._faced = dict.fromkeys(self.robots, "")
         self._looked = {robot: set[str]() for robot in self.robots}
 
     def observe(self, robot: str) -> list[Sighting]:
@@ -77,7 +79,10 @@ class Thor:
         view = self._event.events[self.robots.index(robot)].metadata
         held = [item["objectId"] for item in view["inventoryObjects"]]
         facts: list[Fact] = [("holding", robot, tag) for tag in held] or [("free", robot)]
-        facts += [("near", robot, tag) for tag in _visible(view)]
+        # A door that is opened from the edge of the view may not show what is behind it.
+        shut = {o["objectId"] for o in view["objects"] if o["openable"] and not o["isOpen"]}
+        askance = shut - {self._faced[robot]}
+        facts += [("near", robot, tag) for tag in _visible(view) if tag not in askance]
         facts += [("looked", robot, tag) for tag in self._looked[robot]]
         tags = {*_visible(view), *held, *self._glimpsed[robot]}
         return [
@@ -110,20 +115,25 @@ class Thor:
         return self._event.metadata["lastActionSuccess"]
 
     def _navigate(self, robot: str, tag: str) -> bool:
-        """To where the object can be handled. A pose that a teammate is in is refused."""
+        """To where the object can be handled, and is as nearly straight ahead as can be."""
         if not self._do(robot, "GetInteractablePoses", objectId=tag, standings=[True]):
             return False
         answer = self._event.metadata
         goal = next(item["position"] for item in answer["objects"] if item["objectId"] == tag)
-        poses = sorted(answer["actionReturn"], key=lambda pose: abs(_gap(pose, goal) - _STAND_OFF))
-        return any(self._do(robot, "TeleportFull", **pose) for pose in poses)
+        poses = sorted(answer["actionReturn"], key=lambda pose: _gap(_ahead(pose), goal))
+        return self._teleport(robot, poses, tag)
+
+    def _teleport(self, robot: str, poses: Iterable[Metadata], facing: str = "") -> bool:
+        """To the first pose that is free."""
+        if moved := any(self._do(robot, "TeleportFull", **pose) for pose in poses):
+            self._faced[robot] = facing
+        return moved
 
     def _look(self, robot: str, tag: str) -> bool:
         """All around, from a viewpoint or, if a teammate stands there, from beside it."""
-        x, y, z = (self._viewpoints[tag][axis] for axis in "xyz")
-        spots = ((x + dx, z + dz) for dx in (0, 0.5, -0.5) for dz in (0, 0.5, -0.5))
-        pose = {"y": y, "rotation": 0, "horizon": 30, "standing": True}
-        if not any(self._do(robot, "TeleportFull", x=x, z=z, **pose) for x, z in spots):
+        spots = sorted(self._floor, key=lambda spot: _gap(spot, self._viewpoints[tag]))
+        pose = {"rotation": 0, "horizon": 30, "standing": True}
+        if not self._teleport(robot, (spot | pose for spot in spots)):
             return False
         for _ in range(3):
             self._glimpsed[robot].update(_visible(self._event.metadata))
@@ -137,8 +147,8 @@ def _visible(view: Metadata) -> list[str]:
 
 
 def _label(item: Metadata) -> str:
-    """A ButterKnife is a "butter knife"."""
-    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", item["objectType"]).lower()
+    """A ButterKnife is a "butter knife", and a TVStand a "tv stand"."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", item["objectType"]).lower()
 
 
 def _in_map(point: Metadata) -> Vec3:
@@ -150,10 +160,18 @@ def _gap(a: Metadata, b: Metadata) -> float:
     return math.hypot(a["x"] - b["x"], a["z"] - b["z"])
 
 
+def _ahead(pose: Metadata) -> Metadata:
+    """The point that a pose is best for. Its rotation is clockwise from z [deg]."""
+    yaw = math.radians(pose["rotation"])
+    dx, dz = _STAND_OFF * math.sin(yaw), _STAND_OFF * math.cos(yaw)
+    return {"x": pose["x"] + dx, "z": pose["z"] + dz}
+
+
 def _sighting(item: Metadata) -> Sighting:
     tag = item["objectId"]
     states = (names for ability, names in STATES.items() if item[ability])
     facts: list[Fact] = [(yes if item[flag] else no, tag) for flag, yes, no in states]
+    facts += [("receptacle", tag)] * item["receptacle"]
     facts += [("in", tag, parent) for parent in item["parentReceptacles"] or ()]
     return Sighting.of(tag, _label(item), _in_map(item["position"]), facts)
 

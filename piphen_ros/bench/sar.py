@@ -1,9 +1,11 @@
 """The search-and-rescue benchmark: a campaign against a greedy script, and without a forecast."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import product
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 from pydantic import BaseModel
@@ -12,17 +14,18 @@ from piphen_ros.bench.ablation_table import Estimate
 from piphen_ros.bench.sar_script import Script
 from piphen_ros.bench.worlds import TEAMS, Episode, Figures, plot, run_episodes, tabulate
 from piphen_ros.brain.campaign import Campaign
-from piphen_ros.brain.team import Link
-from piphen_ros.pipn.fire import HORIZON, KIND, SHIPPED, FireForecaster, Report, unchanging
+from piphen_ros.brain.team import Roster
+from piphen_ros.pipn.fire import KIND, SHIPPED, FireForecaster, unchanging
 from piphen_ros.planning.charters.sar import CAPACITY, SarCharter
 from piphen_ros.scene.weights import Weights
+from piphen_ros.simulation.sar.ground import Ground
 from piphen_ros.simulation.sar.histories import history
 from piphen_ros.simulation.sar.scenes import SCENES, Scene, walled_scene
 from piphen_ros.simulation.sar.world import DEPOSIT, Sar
 from piphen_ros.simulation.turns import Leader, play
 
-METHODS = "piphen", "greedy script", "no forecast", "assume the worst"
-PIPHEN, SCRIPT, BLIND, WARY = METHODS
+METHODS = "piphen", "greedy script", "no forecast"
+PIPHEN, SCRIPT, BLIND = METHODS
 SETS = "five scenes", "walled"
 _AHEAD = (4, 8, 16)
 
@@ -33,7 +36,8 @@ class SarSummary(BaseModel):
     Attributes:
         figures: By set.
         steps_saved: By PIPHEN, paired by episode. Keys name the set, rival and team size.
-        forecast_accuracy: The share of regions' levels that are right, some steps ahead.
+        forecast_accuracy: The share of regions' levels that are right, some steps ahead, and
+            of coming spreads that are foreseen to within a step.
     """
 
     version: int = 1
@@ -49,7 +53,7 @@ class SarSummary(BaseModel):
     def __str__(self) -> str:
         rows = [f"{name}, {row}" for name, figures in self.figures.items() for row in figures]
         rows += [f"steps saved, {name}: {saved}" for name, saved in self.steps_saved.items()]
-        rows += [f"levels right, {name}: {x:.1%}" for name, x in self.forecast_accuracy.items()]
+        rows += [f"forecast, {name}: {x:.1%}" for name, x in self.forecast_accuracy.items()]
         return "\n".join(rows)
 
 
@@ -81,44 +85,47 @@ def bench_sar(
     )
 
 
-def leader(method: str, persons: list[str], scene: Scene, model: Path, link: Link) -> Leader:
+def leader(method: str, persons: list[str], scene: Scene, model: Path, team: Roster) -> Leader:
     """One of METHODS. The script fills up where trips are long, which serves it best."""
+    travel = Ground(scene.walls).travel
     if method == SCRIPT:
-        return Script(persons, CAPACITY if scene.walls else 1, link)
-    forecaster = {BLIND: unchanging, WARY: _worst}.get(method) or FireForecaster(model)
-    return Campaign(SarCharter(persons, scene.pace, forecaster), link)
-
-
-def _worst(reports: Mapping[str, Report]) -> dict[str, list[int]]:
-    return {tag: [CAPACITY] * HORIZON for tag in reports}
+        return Script(persons, CAPACITY if scene.walls else 1, travel, team)
+    forecaster = unchanging if method == BLIND else FireForecaster(model)
+    return Campaign(SarCharter(persons, travel, forecaster), team)
 
 
 def run_sar(scene: Scene, agents: int, seed: int, method: str, model: Path = SHIPPED) -> Episode:
-    """One episode, scored as LLaMAR scores it."""
+    """One episode, scored as LLaMAR scores it, except that giving up early saves no steps."""
     world = Sar(scene, agents, seed)
     steps = play(world, partial(leader, method, list(world.persons), scene, model), scene.cap)
     notable = {*world.fires, *world.persons, DEPOSIT, *(fire.supply for fire in scene.fires)}
     counts = list(filter(None, world.actions.values())) or [1]
+    success = world.subtasks <= world.credited
     return Episode(
         series=method,
         agents=agents,
         case=f"scene {SCENES.index(scene) + 1}, seed {seed}" if scene in SCENES else f"seed {seed}",
-        success=world.subtasks <= world.credited,
+        success=success,
         transport_rate=len(world.subtasks & world.credited) / len(world.subtasks),
         coverage=len(notable & world.named) / len(notable),
         balance=min(counts) / max(counts),
-        steps=steps,
+        steps=steps if success else scene.cap,
     )
 
 
 def forecast_accuracy(model: Path, seeds: Sequence[int]) -> dict[str, float]:
     """On fires that were not trained on, for the regions of each step in which any burns."""
-    hits: dict[str, list[np.ndarray]] = {PIPHEN: [], BLIND: []}
+    hits = defaultdict[str, list[bool]](list)
     for seed in seeds:
         forecaster = FireForecaster(model)
         for reports, future in history(f"test {seed}"):
-            for name, levels in (PIPHEN, forecaster(reports)), (BLIND, unchanging(reports)):
-                if any(report.level for report in reports.values()):
-                    hits[name] += [np.equal(levels[tag], future[tag]) for tag in reports]
-    means = {name: np.mean(rows, 0) for name, rows in hits.items()}
-    return {f"{name}, {n} steps ahead": mean[n] for name, mean in means.items() for n in _AHEAD}
+            outlooks = {PIPHEN: forecaster(reports), BLIND: unchanging(reports)}
+            for tag in reports if any(report.level for report in reports.values()) else ():
+                levels, spread = zip(*future[tag], strict=True)
+                for name, n in product(outlooks, _AHEAD):
+                    right = outlooks[name][tag].levels[n] == levels[n]
+                    hits[f"{name}, level {n} steps ahead"].append(right)
+                if any(spread) and not spread[0]:
+                    error = outlooks[PIPHEN][tag].spreads_in - spread.index(True)
+                    hits[f"{PIPHEN}, time of spread"].append(abs(error) <= 1)
+    return {name: fmean(rights) for name, rights in hits.items()}

@@ -1,11 +1,9 @@
 """The baseline for search and rescue: a greedy script on the same fused graphs."""
 
-from piphen_ros.brain.campaign import NO_MAP
-from piphen_ros.brain.fusion import Fusion
-from piphen_ros.brain.mission import TaskResult
-from piphen_ros.brain.team import Link
+from piphen_ros.brain.progress import TaskResult
+from piphen_ros.brain.team import Roster
 from piphen_ros.planning.charters.sar import CARRIERS, REGION, heat, load
-from piphen_ros.scene.graph import SemanticGraph
+from piphen_ros.planning.jobs import Travel
 from piphen_ros.scene.sighting import Beliefs, Sighting, beliefs
 from piphen_ros.scene.skills import SkillRequest
 from piphen_ros.simulation.sar.world import DEPOSIT
@@ -17,22 +15,17 @@ class Script:
     Args:
         persons: The tags of those who are missing.
         units: An agent loads at least this many, and more if its region shows more.
-        link: Reaches the agents.
+        travel: What the campaign is given too.
+        team: Knows and reaches the agents.
     """
 
-    def __init__(self, persons: list[str], units: int, link: Link) -> None:
-        self._persons, self._units, self._link = persons, units, link
-        self._fusion = Fusion(NO_MAP)
-        self._graphs: dict[str, SemanticGraph] = {}
+    def __init__(self, persons: list[str], units: int, travel: Travel, team: Roster) -> None:
+        self._persons, self._units, self._travel, self._team = persons, units, travel, team
         self._claims: dict[str, str] = {}
 
-    def hear(self, graph: SemanticGraph, now: float) -> None:
+    def step(self) -> TaskResult | None:
         """See `Leader`."""
-        self._graphs[graph.source] = graph
-
-    def step(self, now: float) -> TaskResult | None:
-        """See `Leader`."""
-        world = beliefs(self._fusion.fuse(list(self._graphs.values()), now))
+        world = beliefs(self._team.world)
         burning = [thing for thing in world.values() if thing.label == REGION and heat(thing)]
         lost = [tag for tag in self._persons if tag not in world]
         waiting = [world[t] for t in self._persons if t in world and not world[t].has("safe")]
@@ -44,20 +37,20 @@ class Script:
         waiting.sort(key=lambda person: person.tag not in self._claims.values())
         for thing in [*wanted[: len(burning)], *waiting]:
             self._man(world, thing)
-        for robot in self._graphs:
+        for robot in self._team.able:
             if robot in self._claims:
                 skill, tag = self._next(world[robot], world[self._claims[robot]])
-                self._link.send(robot, SkillRequest(skill, object_id=tag))
+                self._team.send(robot, SkillRequest(skill, object_id=tag))
             elif lost:
-                self._link.send(robot, SkillRequest("explore"))
+                self._team.send(robot, SkillRequest("explore"))
         return None
 
     def _man(self, world: Beliefs, thing: Sighting) -> None:
         """Those that hold the right supply come first, then those nearest to their first stop."""
         supply = next(iter(thing.related("needs")), "")
-        stop = world.get(supply, thing).position
-        free = [world[robot] for robot in self._graphs if robot not in self._claims]
-        free.sort(key=lambda agent: (supply not in agent.related("holds"), agent.distance(stop)))
+        stop = world.get(supply, thing)
+        free = [world[robot] for robot in self._team.able if robot not in self._claims]
+        free.sort(key=lambda o: (supply not in o.related("holds"), self._travel(o, stop)))
         missing = (1 if supply else CARRIERS) - list(self._claims.values()).count(thing.tag)
         self._claims |= {agent.tag: thing.tag for agent in free[:missing]}
 

@@ -3,23 +3,18 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from concurrent.futures import Future
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from piphen_ros.brain.fusion import Fusion
-from piphen_ros.brain.mission import TaskResult
-from piphen_ros.brain.team import ROBOT_SILENCE, Link
-from piphen_ros.planning.jobs import NAVIGATE, Charter, Job, Standing, plan, share
-from piphen_ros.scene.footprint import Footprint
+from piphen_ros.brain.progress import TaskResult
+from piphen_ros.brain.setbacks import MAX_FAILURES
+from piphen_ros.brain.team import Roster
+from piphen_ros.planning.jobs import NAVIGATE, Charter, Course, Job, plan
+from piphen_ros.planning.rota import Rota, Standing, share
 from piphen_ros.scene.graph import SemanticGraph
-from piphen_ros.scene.room import Room
 from piphen_ros.scene.sighting import Beliefs, beliefs
 from piphen_ros.scene.skills import SkillRequest, SkillResult
-
-NO_MAP = Room((), Footprint(0.0, 0.0))
-"""Fusion asks a room only for its surfaces."""
-_TRIES = 3
-"""A robot loses a job once this many of its orders for it have failed."""
 
 
 class _Decision(NamedTuple):
@@ -29,82 +24,101 @@ class _Decision(NamedTuple):
     jobs: list[Job]
 
 
+@dataclass
+class _Errand:
+    """An order for a job. `stale` is its robot's last graph from before the order ended."""
+
+    job: str
+    outcome: Future[SkillResult]
+    stale: SemanticGraph | None = None
+
+
 class Campaign:
-    """Fuses graphs, shares out a charter's jobs, and orders each robot's next action.
+    """Shares out a charter's jobs, and orders each robot's next action.
 
     Every plan is made afresh after each action, so surprises need no handling of their own.
     No method blocks.
     """
 
-    def __init__(self, charter: Charter, link: Link) -> None:
-        self._charter, self._link, self._fusion = charter, link, Fusion(NO_MAP)
-        self._graphs: dict[str, SemanticGraph] = {}
-        self._heard_at: dict[str, float] = {}
-        self._orders: dict[str, tuple[str, Future[SkillResult]]] = {}
+    def __init__(self, charter: Charter, team: Roster) -> None:
+        self._charter, self._team = charter, team
+        self._errands: dict[str, _Errand] = {}
         self._thought: Future[_Decision] | None = None
         self._held: dict[str, list[str]] = {}
         self._begun: dict[str, str] = {}
         self._failures = Counter[tuple[str, str]]()
 
-    def hear(self, graph: SemanticGraph, now: float) -> None:
-        """Take in a robot's graph. The first after an order's end shows what came of it."""
-        robot = graph.source
-        self._graphs[robot], self._heard_at[robot] = graph, now
-        if robot in self._orders and self._orders[robot][1].done() and not self._thought:
-            job, outcome = self._orders.pop(robot)
-            self._failures[robot, job] += not outcome.result().success
-
-    def step(self, now: float) -> TaskResult | None:
-        """Fuse, plan and dispatch. Returns the result once no robot has anything left to do."""
-        world = self._fusion.fuse(list(self._graphs.values()), now)
+    def step(self) -> TaskResult | None:
+        """Plan and dispatch. Returns the result once no robot has anything left to do."""
+        team = self._team
         if self._thought is None:
-            robots = [
-                robot
-                for robot, graph in self._graphs.items()
-                if now - self._heard_at[robot] <= ROBOT_SILENCE and not graph.robots[0].fault
-            ]
-            for robot in self._orders.keys() - robots:
-                del self._orders[robot]
-                self._link.cancel(robot)
-            self._thought = self._link.think(partial(self._decide, beliefs(world), robots))
+            self._debrief()
+            self._thought = team.link.think(partial(self._decide, beliefs(team.world), team.able))
         if not self._thought.done():
             return None
         (orders, jobs), self._thought = self._thought.result(), None
         for robot, (job, request) in orders.items():
-            if robot not in self._orders:
-                self._orders[robot] = job, self._link.send(robot, request)
-        if self._orders:
+            if robot not in self._errands:
+                self._send(robot, job, request)
+        if self._errands:
             return None
         left = tuple(job.name for job in jobs)
         message = f"no robot can do: {', '.join(left)}" if left else "nothing is left to do"
         return TaskResult(not left, message, failures=left)
 
+    def _send(self, robot: str, job: str, request: SkillRequest) -> None:
+        errand = self._errands[robot] = _Errand(job, self._team.send(robot, request)[1])
+
+        def ended(_: object) -> None:
+            errand.stale = self._team.graphs[robot]
+
+        errand.outcome.add_done_callback(ended)
+
+    def _debrief(self) -> None:
+        """A robot gets no further order until its graph shows what came of the last."""
+        for robot, errand in list(self._errands.items()):
+            if self._team.trouble(robot):
+                del self._errands[robot]
+            elif errand.stale and errand.stale is not self._team.graphs[robot]:
+                self._failures[robot, errand.job] += not errand.outcome.result().success
+                del self._errands[robot]
+
     def _decide(self, world: Beliefs, robots: Sequence[str]) -> _Decision:
-        charter, jobs = self._charter, self._charter.jobs(world, robots)
-        barred = {pair for pair, count in self._failures.items() if count >= _TRIES}
-        standings = {robot: self._standing(world, robot, jobs, barred) for robot in robots}
-        taken = {job for standing in standings.values() for job in standing.jobs}
-        vacant = [job for job in jobs if job not in taken and not job.robot]
-        work = {robot: list(standing.jobs) for robot, standing in standings.items()}
-        if not all(work.values()):
-            queues = share(charter, world, [j for j in vacant if not j.chore], standings, barred)
-            work = {robot: work[robot] or _first_batch(queues[robot]) for robot in robots}
-        if idle := {robot: Standing() for robot in robots if not work[robot]}:
-            chores = _nearest(world, [job for job in vacant if job.chore], idle, barred)
-            queues = share(charter, world, chores, idle, barred)
-            work |= {robot: queue[:1] for robot, queue in queues.items()}
-        self._lend_searchers(world, work, standings, jobs)
+        jobs = self._charter.jobs(world, robots)
+        work, orders = self._assign(world, robots, jobs), {}
         self._held = {
-            r: [job.name for job in mine if not job.tentative] for r, mine in work.items()
+            robot: [job.name for job in mine if not (job.tentative or job.joint or job.chore)]
+            for robot, mine in work.items()
         }
-        orders = {}
         for robot, mine in work.items():
-            if mine and (course := plan(charter, world, robot, mine)):
+            if mine and (course := plan(self._charter, world, robot, mine)):
                 self._begun |= {job.name: robot for job in mine if not job.chore}
                 skill, tag, *_ = course.actions[0]
                 thing = world.get(tag, world[robot])
                 orders[robot] = mine[0].name, SkillRequest(skill, thing.position, object_id=tag)
         return _Decision(orders, jobs)
+
+    def _assign(
+        self, world: Beliefs, robots: Sequence[str], jobs: Sequence[Job]
+    ) -> dict[str, list[Job]]:
+        """What each robot works on in this step. Those that can be spared search, or do chores."""
+        charter = self._charter
+        barred = {pair for pair, count in self._failures.items() if count >= MAX_FAILURES}
+        standings = {robot: self._standing(world, robot, jobs, barred) for robot in robots}
+        taken = {job for standing in standings.values() for job in standing.jobs}
+        vacant = [job for job in jobs if job not in taken and not job.robot]
+        rota = share(charter, world, [job for job in vacant if not job.chore], standings, barred)
+        work = {robot: list(standings[robot].jobs) or _next(robot, rota) for robot in robots}
+        if searches := [job for job in jobs if job.tentative and job.chore]:
+            for robot, mine in work.items():
+                spare = mine and not standings[robot].jobs and _has_slack(robot, rota)
+                if not mine or (spare and _sets_off(plan(charter, world, robot, mine))):
+                    work[robot] = [job for job in searches if (robot, job.name) not in barred][:1]
+        if idle := {robot: Standing() for robot in robots if not work[robot]}:
+            chores = _nearest(world, [job for job in vacant if job.chore], idle, barred)
+            rota = share(charter, world, chores, idle, barred)
+            work |= {robot: list(mine)[:1] for robot, mine in rota.items()}
+        return work
 
     def _standing(
         self, world: Beliefs, robot: str, jobs: Sequence[Job], barred: set[tuple[str, str]]
@@ -116,35 +130,30 @@ class Campaign:
         mine = mine or [job for job in held if not job.robot]
         course = plan(self._charter, world, robot, mine) if mine else None
         begun = list(self._begun.values()).count(robot)
-        return Standing(mine, course.steps, begun) if course else Standing(begun=begun)
-
-    def _lend_searchers(
-        self,
-        world: Beliefs,
-        work: dict[str, list[Job]],
-        standings: dict[str, Standing],
-        jobs: Sequence[Job],
-    ) -> None:
-        """While a search holds the team up, whoever can spare a step joins it."""
-        if not (searches := [job for job in jobs if job.tentative]):
-            return
-        courses = {r: plan(self._charter, world, r, mine) for r, mine in work.items() if mine}
-        waits = [c.steps for r, c in courses.items() if c and work[r][0].tentative]
-        for robot, mine in work.items():
-            course = courses.get(robot)
-            if not mine or (
-                course
-                and not standings[robot].jobs
-                and course.actions[0][0] == NAVIGATE
-                and len(waits) == sum(not job.chore for job in searches)
-                and course.steps < min(max(waits, default=0), mine[0].patience - 1)
-            ):
-                work[robot] = searches[:1]
+        return Standing(mine, course, begun) if course else Standing(begun=begun)
 
 
-def _first_batch(queue: Sequence[Job]) -> list[Job]:
-    together = len(queue) > 1 and queue[0].batch and queue[0].batch == queue[1].batch
-    return list(queue[: 2 if together else 1])
+def _next(robot: str, rota: Rota) -> list[Job]:
+    """The first job or batch of a robot's rota, unless it would only wait there for a partner."""
+    if not (mine := rota[robot]):
+        return []
+    first, *later = mine
+    queued = (pair for theirs in rota.values() for pair in list(theirs.items())[1:])
+    partners = (end for job, end in queued if job.team == first.team)
+    if first.joint and not first.tentative and max(partners, default=0) > mine[first]:
+        return []
+    return [first, *(job for job in later[:1] if first.batch and job.batch == first.batch)]
+
+
+def _has_slack(robot: str, rota: Rota) -> bool:
+    """Whether a step's delay would neither put off the team's end nor let a job get harder."""
+    last = max(end for theirs in rota.values() for end in theirs.values())
+    return all(end < min(job.patience, last) for job, end in rota[robot].items())
+
+
+def _sets_off(course: Course | None) -> bool:
+    """Whether a robot would leave its place anyway, and so loses nothing by straying."""
+    return course is not None and course.actions[0][0] == NAVIGATE
 
 
 def _nearest(

@@ -1,6 +1,6 @@
 """PIPN for fires: its sense encoder, PhysGCN and PC-TCN over a fire's regions, with a new head."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,13 +32,29 @@ class Report(NamedTuple):
     watched: bool
 
 
-def forward(m: Maths, inputs: Inputs) -> Tensor:
-    """The logits of each region's level if nobody douses it, shape (..., N, HORIZON, LEVELS)."""
+class Outlook(NamedTuple):
+    """What becomes of a region if nobody douses it.
+
+    Attributes:
+        levels: Now, and in each of the next HORIZON - 1 steps.
+        spreads_in: The steps until cells just outside its patch burn, or HORIZON at most.
+    """
+
+    levels: Sequence[int]
+    spreads_in: int
+
+
+def forward(m: Maths, inputs: Inputs) -> tuple[Tensor, Tensor]:
+    """The logits of each region's level, and of whether the fire has spread past it.
+
+    Their shapes are (..., N, HORIZON, LEVELS) and (..., N, HORIZON, 2).
+    """
     nodes, _ = look_around(m, DESIGN, inputs)
     nodes = look_back(m, nodes, inputs.age, inputs.calm, DESIGN.time_blocks)
     hidden = m.relu(m.linear("head", m.normalise(nodes), 2 * DESIGN.width, 1.4))
-    logits = m.linear("levels", hidden, HORIZON * LEVELS)
-    return logits.reshape(*hidden.shape[:-1], HORIZON, LEVELS)
+    shape = *hidden.shape[:-1], HORIZON, -1
+    levels = m.linear("levels", hidden, HORIZON * LEVELS)
+    return levels.reshape(*shape), m.linear("spread", hidden, HORIZON * 2).reshape(*shape)
 
 
 class Watch:
@@ -89,17 +105,20 @@ class FireForecaster:
     def __init__(self, model: Path = SHIPPED) -> None:
         self._stream, self._watch = Stream(Weights.load(model, KIND).arrays), Watch()
 
-    def __call__(self, reports: Mapping[str, Report]) -> dict[str, list[int]]:
-        """The level to plan for in each region, now and in each of the next steps."""
+    def __call__(self, reports: Mapping[str, Report]) -> dict[str, Outlook]:
+        """What to plan for in each region."""
         known = len(self._watch.tags)
         inputs = self._watch.take(reports)
         rows = np.arange(len(self._watch.tags))
         self._stream.advance(np.where(rows < known, rows, -1))
-        chances = self._stream.softmax(forward(self._stream, inputs))
-        levels = (chances.cumsum(-1) < _CAUTION).sum(-1)
-        return dict(zip(self._watch.tags, levels.tolist(), strict=True))
+        levels, spread = (
+            (self._stream.softmax(logits).cumsum(-1) < _CAUTION).sum(-1).tolist()
+            for logits in forward(self._stream, inputs)
+        )
+        outlooks = map(Outlook, levels, ([*steps, 1].index(1) for steps in spread))
+        return dict(zip(self._watch.tags, outlooks, strict=True))
 
 
-def unchanging(reports: Mapping[str, Report]) -> dict[str, list[int]]:
-    """No forecast: each region stays as it was last seen."""
-    return {tag: [report.level] * HORIZON for tag, report in reports.items()}
+def unchanging(reports: Mapping[str, Report]) -> dict[str, Outlook]:
+    """No forecast: each region stays as it was last seen, and may have spread already."""
+    return {tag: Outlook([report.level] * HORIZON, 0) for tag, report in reports.items()}

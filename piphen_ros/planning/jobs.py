@@ -1,18 +1,15 @@
-"""Planning in any PDDL domain: one robot's plan for a job, and who gets which job."""
+"""Planning in any PDDL domain: jobs, and one robot's plan for some."""
 
 import math
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import pairwise
 from typing import NamedTuple, Protocol
 
-import numpy as np
-
 from piphen_ros.planning import pddl
-from piphen_ros.planning.allocation import PICK_SECONDS, PLACE_SECONDS, best_orders
-from piphen_ros.scene.pose import Array
-from piphen_ros.scene.sighting import Beliefs, Fact
+from piphen_ros.scene.sighting import Beliefs, Fact, Sighting
 
 ROBOT = "?robot"
 """In a goal, whichever robot has the job."""
@@ -20,10 +17,14 @@ NAVIGATE = "navigate"
 """The one action that may take more than a step."""
 SHORTEST = "astar(blind())"
 """The search that suits a job's few things. With shortest plans, replanning cannot dither."""
-_STEP = PICK_SECONDS + PLACE_SECONDS
-"""The allocator adds this time to every move, so it stands for a job's last step [s]."""
-_LONG = 100
-"""More steps than any job takes."""
+
+type Travel = Callable[[Sighting, Sighting], int]
+"""The steps that NAVIGATE takes from one thing to another, 1 or more."""
+
+
+def teleport(_start: Sighting, _end: Sighting) -> int:
+    """The `Travel` of a world in which every way takes one step."""
+    return 1
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,10 @@ class Job:
         robot: The only one that can do it, if there is such a one.
         batch: A robot plans two jobs together if they share this.
         team: Jobs that share this need different robots.
+        joint: None of its team's jobs can end before the others, so none is begun early.
         patience: In how many steps it gets harder. A robot does its least patient job first.
-        tentative: It depends on a search, so nobody is held to it.
+        due: In how many steps it should be done.
+        tentative: It is a search or depends on one, so nobody is held to it.
         chore: It is for robots with nothing else to do, and is not counted as work.
     """
 
@@ -48,7 +51,9 @@ class Job:
     robot: str = ""
     batch: str = ""
     team: str = ""
+    joint: bool = False
     patience: float = math.inf
+    due: float = math.inf
     tentative: bool = False
     chore: bool = False
 
@@ -59,12 +64,12 @@ class Charter(Protocol):
     Attributes:
         domain: Its types are `robot` and `thing`. An action's first parameter is the robot, and
             its second is the thing that the order names.
-        pace: How far NAVIGATE goes in a step [m].
+        travel: From the map, which holds nothing that has to be found.
         even: Whether equal counts of jobs matter more than an early end.
     """
 
     domain: pddl.Domain
-    pace: float
+    travel: Travel
     even: bool
 
     def jobs(self, beliefs: Beliefs, robots: Sequence[str]) -> list[Job]:
@@ -75,10 +80,17 @@ class Charter(Protocol):
 
 
 class Course(NamedTuple):
-    """A robot's actions, each with its arguments after the robot, and the steps that they take."""
+    """A robot's plan.
 
-    actions: tuple[Fact, ...]
-    steps: int
+    Attributes:
+        actions: Each with its arguments after the robot.
+        steps: How long they take.
+        stops: The known things that it goes to, in order.
+    """
+
+    actions: tuple[Fact, ...] = ()
+    steps: int = 0
+    stops: tuple[Sighting, ...] = ()
 
 
 def plan(charter: Charter, beliefs: Beliefs, robot: str, jobs: Sequence[Job]) -> Course | None:
@@ -97,12 +109,9 @@ def plan(charter: Charter, beliefs: Beliefs, robot: str, jobs: Sequence[Job]) ->
     if not (found := _solve(charter.domain, len(names), start, goal)):
         return None
     actions = tuple((name, *(names[n] for n in rest)) for name, _, *rest in found)
-    here, steps = beliefs[robot], len(actions)
-    for name, target, *_ in actions:
-        if name == NAVIGATE and target in beliefs:
-            steps += max(math.ceil(here.distance(beliefs[target].position) / charter.pace) - 1, 0)
-            here = beliefs[target]
-    return Course(actions, steps)
+    stops = tuple(beliefs[to] for name, to, *_ in actions if name == NAVIGATE and to in beliefs)
+    ways = sum(charter.travel(*way) - 1 for way in pairwise((beliefs[robot], *stops)))
+    return Course(actions, len(actions) + ways, stops)
 
 
 @cache
@@ -117,84 +126,3 @@ def _solve(
     """Things are only numbers here, so one run of the planner serves all problems of one shape."""
     objects = {"robot": [0], "thing": list(range(1, count))}
     return pddl.solve(domain, objects, sorted(start), sorted(goal))
-
-
-class Standing(NamedTuple):
-    """The jobs that a robot is on, the steps that they still take, and how many it has begun."""
-
-    jobs: Sequence[Job] = ()
-    steps: int = 0
-    begun: int = 0
-
-
-def share(
-    charter: Charter,
-    beliefs: Beliefs,
-    jobs: Sequence[Job],
-    robots: Mapping[str, Standing],
-    barred: Collection[tuple[str, str]] = (),
-) -> dict[str, list[Job]]:
-    """Each robot's next jobs, in order, by the allocator's beam search.
-
-    Args:
-        charter: The domain.
-        beliefs: The world.
-        jobs: Those that nobody is on. One that no free robot can do now is left out.
-        robots: Who can work.
-        barred: Robots, each with the name of a job that it must not get.
-    """
-    costs = {
-        (robot, job): course.steps
-        for job in jobs
-        for robot in robots
-        if not robots[robot].jobs and (robot, job.name) not in barred
-        if (course := plan(charter, beliefs, robot, [job]))
-    }
-    afresh = {job: steps for (_, job), steps in sorted(costs.items(), key=lambda pair: pair[1])}
-    jobs = [job for job in jobs if job in afresh]
-    # Of the robots that are free at once, the search serves the first, so the best placed lead.
-    crew = sorted(robots, key=lambda r: min((costs.get((r, j), _LONG) for j in jobs), default=0))
-
-    def following(first: Job, second: Job) -> int:
-        if first.team and first.team == second.team:
-            return _LONG
-        if first is not second and first.batch and first.batch == second.batch:
-            robot = next(robot for robot in crew if (robot, first) in costs)
-            if both := plan(charter, beliefs, robot, [first, second]):
-                return both.steps - costs[robot, first]
-        return afresh[second]
-
-    def opening(robot: str, job: Job) -> int:
-        rival = job.team and any(job.team == other.team for other in robots[robot].jobs)
-        return _LONG if rival else costs.get((robot, job), afresh[job])
-
-    count, toll = len(jobs), _LONG * charter.even
-    steps = [[following(first, second) for second in jobs] for first in jobs]
-    steps += [[opening(robot, job) for job in jobs] for robot in crew]
-    legs = {
-        (r, m): (m, count + m)
-        for r, robot in enumerate(crew)
-        for m, job in enumerate(jobs)
-        if (robot, job) in costs or (robots[robot].jobs and (robot, job.name) not in barred)
-    }
-    clocks = (_STEP * (robots[robot].steps + toll * robots[robot].begun) for robot in crew)
-    starts = [(2 * count + r, clock, clock) for r, clock in enumerate(clocks)]
-    drive = _as_drives(np.reshape(steps, (count + len(crew), count)) + toll)
-    order, *_ = best_orders([()] * count, legs, drive, np.zeros(drive.shape, bool), starts)
-    queues = {robot: [jobs[m] for r, m in order if crew[r] == robot] for robot in robots}
-    return {robot: sorted(queue, key=lambda job: job.patience) for robot, queue in queues.items()}
-
-
-def _as_drives(steps: Array) -> Array:
-    """The allocator's times between places: each job's start, each job's end, and each robot [s].
-
-    The least that a job can take is its own leg, so that only the rest counts as waste.
-
-    Args:
-        steps: What each of J jobs takes after each job, and for each of R robots, shape (J + R, J).
-    """
-    count, least = steps.shape[1], steps.min(0)
-    drive = np.full((len(steps) + count,) * 2, np.inf)
-    drive[count:, :count] = _STEP * (steps - least)
-    drive[range(count), range(count, 2 * count)] = _STEP * (least - 1)
-    return drive

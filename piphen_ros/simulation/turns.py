@@ -5,10 +5,15 @@ from concurrent.futures import Future
 from typing import Protocol
 
 from piphen_ros.brain.progress import TaskResult
-from piphen_ros.brain.team import Link
+from piphen_ros.brain.team import Roster
+from piphen_ros.scene.footprint import Footprint
 from piphen_ros.scene.graph import SemanticGraph
+from piphen_ros.scene.room import Room
 from piphen_ros.scene.sighting import Sighting, Witness
 from piphen_ros.scene.skills import Code, SkillRequest, SkillResult
+
+NO_MAP = Room((), Footprint(0.0, 0.0))
+"""Fusion asks a room only for its surfaces."""
 
 
 class Arena(Protocol):
@@ -28,10 +33,7 @@ class Arena(Protocol):
 class Leader(Protocol):
     """A `Campaign`, or a baseline in its place."""
 
-    def hear(self, graph: SemanticGraph, now: float) -> None:
-        """Take in a robot's graph."""
-
-    def step(self, now: float) -> TaskResult | None:
+    def step(self) -> TaskResult | None:
         """Give orders, or return the result."""
 
 
@@ -55,10 +57,11 @@ class _Post:
         return outcome
 
 
-def play(arena: Arena, lead: Callable[[Link], Leader], cap: int) -> int:
+def play(arena: Arena, lead: Callable[[Roster], Leader], cap: int) -> int:
     """Step until the leader is done, or `cap` times. Returns the steps taken, a second each."""
     post = _Post()
-    leader, witnesses = lead(post), {robot: Witness(robot) for robot in arena.robots}
+    team = Roster(arena.robots, NO_MAP, post)
+    leader, witnesses = lead(team), {robot: Witness(robot) for robot in arena.robots}
     graphs: list[SemanticGraph] = []
     for step in range(cap):
         graphs = [
@@ -66,8 +69,9 @@ def play(arena: Arena, lead: Callable[[Link], Leader], cap: int) -> int:
             for robot, witness in witnesses.items()
         ]
         for graph in graphs:
-            leader.hear(graph, step)
-        if leader.step(step):
+            team.hear(graph, step)
+        team.update(step)
+        if leader.step():
             return step
         orders, post.orders = post.orders, {}
         for robot, success in arena.act(orders).items():

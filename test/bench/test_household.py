@@ -1,21 +1,26 @@
 """The household: its checker, the adapter, and the reading of instructions."""
 
+from functools import partial
+
 import pytest
 
 from piphen_ros.backends.ai2thor import Thor
-from piphen_ros.bench.household import run_household
+from piphen_ros.bench.household import run_household, vocabulary
+from piphen_ros.brain.campaign import Campaign
 from piphen_ros.language.encoder import SentenceEncoder
+from piphen_ros.planning.charters.household import HouseholdCharter
 from piphen_ros.planning.charters.wishes import NotUnderstood, Reader
 from piphen_ros.scene.skills import SkillRequest
 from piphen_ros.simulation.household.room import Room, Thing
 from piphen_ros.simulation.household.tasks import Chore, Trial, catalogue
+from piphen_ros.simulation.turns import play
 
 CHORES = [chore for group in catalogue().tasks for chore in group]
 
 
 @pytest.fixture(scope="module")
 def reader():
-    return Reader(Thor(Trial(CHORES[0], 0, 2).room).classes, SentenceEncoder())
+    return Reader(vocabulary(), SentenceEncoder())
 
 
 def test_no_task_starts_with_any_part_done():
@@ -47,6 +52,26 @@ def test_an_instruction_outside_the_benchmark_is_followed_and_shared_evenly():
     assert (run.success, run.balance) == (True, 1.0)
 
 
+def test_steps_in_order_may_undo_each_other():
+    room = Trial(CHORES[0], 0, 2).room
+    words = "Could you open the fridge, and then close the fridge, please?"
+    charter = HouseholdCharter(words, Reader(vocabulary(), SentenceEncoder()))
+    assert play(Thor(room), partial(Campaign, charter), 20) < 20
+    fridge = room.things["Fridge|0"]
+    assert (fridge.closed, list(fridge.changed_by)) == (True, ["openable"])
+
+
+def test_a_search_opens_doors_from_where_it_sees_in_and_opens_no_books(reader):
+    drawer = Thing("Drawer", "drawer", (1.45, 1.5), {"openable": False}, receptacle=True)
+    egg = Thing("Egg", "egg", (0.15, 0.0), {"sliceable": False}, parent=drawer)
+    book = Thing("Book", "book", (0.5, 1.0), {"openable": False})
+    thor = Thor(Room([drawer, egg, book], [(0.5, 0.5), (4.0, 3.5)]))
+    [agent] = (thing for thing in thor.observe("agent1") if thing.tag == "agent1")
+    assert not agent.related("near")
+    play(thor, partial(Campaign, HouseholdCharter("Crack the egg", reader)), 30)
+    assert (egg.states["sliceable"], drawer.closed, book.changed_by) == (True, True, {})
+
+
 def test_doing_more_than_was_asked_fails():
     run = run_household(Chore(say="Slice the apple and bread", make={"sliced": "Apple"}), 0, 0, 2)
     assert (run.transport_rate, run.success) == (1.0, False)
@@ -75,6 +100,14 @@ def test_nouns_are_matched_by_words_and_by_meaning(reader, words, labels):
         "Put the knife in the fridge and sing",
         "Slice everything except the bread",
         "Open all drawers but not the fridge",
+        "Put the banana in the fridge",
+        "Put the butter in the fridge",
+        "Turn off the television",
+        "Put the dirty plates in the sink",
+        "Put two apples in the fridge",
+        "Put the apple next to the microwave",
+        "Turn on the light if it is on",
+        "Leave the light on",
         "put " * 200,
     ],
 )

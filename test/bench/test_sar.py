@@ -1,6 +1,5 @@
 """Search and rescue. The rules' figures were measured in the LLaMAR authors' environment."""
 
-import math
 import random
 
 import numpy as np
@@ -32,12 +31,13 @@ def test_a_fire_has_the_authors_size(side, cells, reach):
 
 def test_a_source_heats_and_spreads_on_the_authors_schedule():
     fire = Fire.lit(Blaze("sand", (3, 3), 10, 1), random.Random(0))
-    levels, burning = [], []
+    levels, burning, spread = [], [], []
     for _ in range(20):
         levels.append(fire.levels[fire.origin])
         burning.append(np.count_nonzero(list(fire.levels.values())))
+        spread.append(fire.spread_past(fire.origin))
         fire.step()
-    assert (levels.index(2), levels.index(3)) == (8, 14)
+    assert (levels.index(2), levels.index(3), spread.index(True)) == (8, 14, 18)
     assert [step for step in range(1, 20) if burning[step] > burning[step - 1]] == [10, 18]
 
 
@@ -83,20 +83,36 @@ def test_a_campaign_and_the_script_both_clear_a_scene_with_two_persons(tmp_path)
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
 
 
-@pytest.mark.parametrize(("pace", "units"), [(math.inf, 1), (4.0, 2), (2.0, 3)])
-def test_a_slower_robot_loads_for_the_fire_that_it_will_find(pace, units):
-    world = {thing.tag: thing for thing in Sar(SCENES[2], 2, 0).observe("agent1")}
-    charter = SarCharter([], pace, FireForecaster())
-    job = charter.jobs(world, ["agent1"])[0]
-    assert list(charter.expect(world, "agent1", [job])) == [(f"takes{units}", job.name)]
+@pytest.mark.parametrize(("way", "units", "robots"), [(1, 1, 1), (4, 2, 1), (6, 3, 1), (9, 3, 2)])
+def test_longer_ways_call_for_more_supply_and_then_for_more_robots(way, units, robots):
+    arena = Sar(SCENES[4], 2, 0)
+    world = {thing.tag: thing for robot in arena.robots for thing in arena.observe(robot)}
+    charter = SarCharter([], lambda *_: way, FireForecaster())
+    jobs = charter.jobs(world, arena.robots)
+    assert [job.things[0] for job in jobs] == ["fire1_1"] * robots
+    assert list(charter.expect(world, "agent1", jobs[:1])) == [(f"takes{units}", "fire1_1")]
 
 
-def test_the_shipped_forecaster_beats_no_forecast():
+def test_nobody_lifts_a_person_long_before_a_partner_can(monkeypatch):
+    lifts, act = [], Sar.act
+
+    def watch(world, orders):
+        lifts.append(sum(order.skill == "carry" for order in orders.values()))
+        return act(world, orders)
+
+    monkeypatch.setattr(Sar, "act", watch)
+    assert run_sar(SCENES[4], 2, 0, PIPHEN).success
+    assert list(filter(None, lifts)) == [2, 2]
+
+
+def test_the_shipped_forecaster_foresees_levels_and_spread():
     accuracy = forecast_accuracy(SHIPPED, range(5))
-    assert accuracy["piphen, 8 steps ahead"] > 0.9 > 0.5 > accuracy["no forecast, 8 steps ahead"]
+    assert accuracy["piphen, level 8 steps ahead"] > 0.9
+    assert accuracy["piphen, time of spread"] > 0.8
+    assert accuracy["no forecast, level 8 steps ahead"] < 0.5
 
 
 def test_a_model_that_was_trained_in_torch_runs_in_numpy(tmp_path):
     train_on_fires(tmp_path / "fire", Recipe(effort=0.002))
     forecast = FireForecaster(tmp_path / "fire")({"a": Report((1, 1), 1, watched=True)})
-    assert len(forecast["a"]) == HORIZON
+    assert len(forecast["a"].levels) == HORIZON

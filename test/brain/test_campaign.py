@@ -1,23 +1,30 @@
 """A campaign in a domain of a user's own, and the graphs that it is given."""
 
-import math
 from concurrent.futures import Future
 from functools import partial
 
-from piphen_ros.brain.campaign import NO_MAP, Campaign
+from piphen_ros.brain.campaign import Campaign
 from piphen_ros.brain.fusion import Fusion
-from piphen_ros.planning.jobs import SHORTEST, Job
+from piphen_ros.brain.team import Roster
+from piphen_ros.planning.jobs import SHORTEST, Job, teleport
 from piphen_ros.planning.pddl import Domain
+from piphen_ros.planning.rota import Standing, share
 from piphen_ros.scene.sighting import Sighting, Witness, beliefs
-from piphen_ros.simulation.turns import play
+from piphen_ros.simulation.turns import NO_MAP, play
 
 WATERING = """(define (domain watering) (:requirements :typing) (:types robot thing)
   (:predicates (wet ?t - thing))
   (:action water :parameters (?r - robot ?t - thing) :effect (wet ?t)))"""
 
+WALKING = """(define (domain walking) (:requirements :typing) (:types robot thing)
+  (:predicates (wet ?t - thing) (at ?r - robot ?t - thing))
+  (:action navigate :parameters (?r - robot ?t - thing) :effect (at ?r ?t))
+  (:action water :parameters (?r - robot ?t - thing) :precondition (at ?r ?t) :effect (wet ?t)))"""
+
 
 class Watering:
-    domain, pace, even = Domain("watering", WATERING, SHORTEST), math.inf, True
+    domain, even = Domain("watering", WATERING, SHORTEST), True
+    travel = staticmethod(teleport)
 
     def jobs(self, world, robots):
         dry = (tag for tag, thing in world.items() if thing.has("dry"))
@@ -86,14 +93,42 @@ def test_a_campaign_ends_when_every_robot_has_failed():
 
 def test_a_silent_robot_is_stopped_and_its_job_goes_to_another():
     link, garden = SlowLink(), Garden(["fern"])
-    campaign = Campaign(Watering(), link)
+    team = Roster(garden.robots, NO_MAP, link)
+    campaign = Campaign(Watering(), team)
     for now, robots in (0, ["ann", "bob"]), (10, ["bob"]):
         for robot in robots:
-            campaign.hear(Witness(robot).report(garden.observe(robot), [], now), now)
-        assert campaign.step(now) is None
+            team.hear(Witness(robot).report(garden.observe(robot), [], now), now)
+        team.update(now)
+        assert campaign.step() is None
         link.finish()
-        assert campaign.step(now) is None
+        assert campaign.step() is None
     assert (link.sent, link.cancelled) == ([("ann", "fern"), ("bob", "fern")], ["ann"])
+
+
+class Walking(Watering):
+    domain, even = Domain("walking", WALKING, SHORTEST), False
+
+    def travel(self, start, end):
+        return round(start.distance(end.position))
+
+
+def rota_for(robots, plants, due=()):
+    """Robots and plants stand along a line."""
+    world = {tag: Sighting.of(tag, "", (x, 0.0, 0.0)) for tag, x in (robots | plants).items()}
+    jobs = [Job(tag, (("wet", tag),), (tag,), due=0 if tag in due else 99) for tag in plants]
+    rota = share(Walking(), world, jobs, dict.fromkeys(robots, Standing()))
+    return {robot: [(job.name, end) for job, end in mine.items()] for robot, mine in rota.items()}
+
+
+def test_the_robots_that_are_not_needed_are_the_farthest():
+    rota = rota_for({"ann": 1, "bob": 2, "cy": 30}, {"fern": 0, "ivy": 20})
+    assert rota == {"ann": [("fern", 2)], "bob": [], "cy": [("ivy", 11)]}
+
+
+def test_an_overdue_job_goes_first_though_the_whole_takes_longer():
+    robots, plants = {"ann": 0}, {"fern": -2, "ivy": 5}
+    assert rota_for(robots, plants) == {"ann": [("fern", 3), ("ivy", 11)]}
+    assert rota_for(robots, plants, due=["ivy"]) == {"ann": [("ivy", 6), ("fern", 14)]}
 
 
 def test_fusion_believes_whoever_looked_last_and_keeps_what_nobody_sees():

@@ -1,10 +1,9 @@
 """Housework as jobs: one for each object that is wished for, and chores of search and shutting."""
 
-import math
 from collections.abc import Iterator, Sequence
 
 from piphen_ros.planning.charters.wishes import Reader, Wish
-from piphen_ros.planning.jobs import ROBOT, SHORTEST, Job
+from piphen_ros.planning.jobs import ROBOT, SHORTEST, Job, Travel, teleport
 from piphen_ros.planning.pddl import Domain
 from piphen_ros.scene.sighting import Beliefs, Fact, Sighting
 
@@ -17,13 +16,14 @@ class HouseholdCharter:
     """
 
     domain = Domain.shipped("household", SHORTEST)
-    pace = math.inf
     even = True
 
     def __init__(self, instruction: str, reader: Reader) -> None:
         self._recipes, self._classes = reader.read(instruction), reader.classes
+        self.travel: Travel = teleport
         self._first: Beliefs = {}
         self._searched: set[str] = set()
+        self._opened: set[str] = set()
         self._viewpoints: list[str] = []
 
     def jobs(self, beliefs: Beliefs, robots: Sequence[str]) -> list[Job]:
@@ -33,17 +33,20 @@ class HouseholdCharter:
         self._searched.update(tag for robot in robots for tag in beliefs[robot].related("looked"))
         unsearched = [thing for tag, thing in beliefs.items() if tag not in self._searched]
         self._viewpoints = [thing.tag for thing in unsearched if thing.has("viewpoint")]
-        doors = [thing.tag for thing in unsearched if thing.has("closed") and not thing.has("on")]
+        shut = (thing for thing in unsearched if thing.has("closed") and not thing.has("on"))
+        doors = [thing.tag for thing in shut if thing.has("receptacle")]
         holders = {tag: robot for robot in robots for tag in beliefs[robot].related("holding")}
-        jobs, searches, opened = list[Job](), list[Job](), set[str]()
+        jobs, searches = list[Job](), list[Job]()
         for recipe in self._recipes:
-            for stage in recipe:
+            while recipe:
+                stage = recipe[0]
                 work = [job for wish in stage for job in self._work(wish, beliefs, holders)]
                 search = [job for wish in stage for job in self._search(wish, doors)]
                 jobs, searches = jobs + work, searches + search
-                opened.update(o.tag for w in stage if w.state == "open" for o in self._meant(w))
+                self._opened |= {o.tag for w in stage if w.state == "open" for o in self._meant(w)}
                 if work or search:
                     break
+                del recipe[0]  # A later stage may undo this one.
         needed = {tag for job in jobs for tag in job.things}
         needed |= {
             place for tag in needed if tag in beliefs for place in beliefs[tag].related("in")
@@ -51,7 +54,7 @@ class HouseholdCharter:
         ajar = (
             t for t, thing in beliefs.items() if thing.has("open") and self._first[t].has("closed")
         )
-        shutting = [_chore("closed", tag) for tag in ajar if tag not in needed | opened]
+        shutting = [_chore("closed", tag) for tag in ajar if tag not in needed | self._opened]
         return list(dict.fromkeys([*jobs, *searches, *shutting]))
 
     def expect(self, beliefs: Beliefs, robot: str, jobs: Sequence[Job]) -> list[Fact]:

@@ -59,6 +59,7 @@ class Catalogue(Section):
     abilities: dict[str, str]
     proper: dict[str, str]
     tasks: list[list[Chore]]
+    reworded: list[str]
 
 
 @cache

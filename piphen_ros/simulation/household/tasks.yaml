@@ -92,3 +92,49 @@ tasks:
       {say: Trash all groceries, put: {GarbageCan: Tomato Bread Apple Potato Lettuce Egg}},
       {say: Slice all sliceable objects, make: {sliced: Apple Bread Lettuce Tomato Potato Egg}},
     ]
+# The same tasks in a model's words, in the same order. Never fit the reader to these.
+reworded:
+  - Can you place a tomato, the lettuce and the bread inside the fridge?
+  - Move all the pans and pots onto the burners
+  - Crack the egg, then slice the tomato and the loaf
+  - Take the mug, the bowl and the butter knife to the sink
+  - Shut off the faucet and the light
+  - Stick the plate, the key chain and the tissue box in the box
+  - Bring the pen, the book and the laptop over to the couch, please
+  - I want the tissue box and the bowl on the dining table
+  - Turn off the light after you put the apple in the refrigerator
+  - Stow the keys and the watch in the drawer
+  - Give the pan, the pot, the mug and the bowl a wash
+  - Put the bowl into the box and the box onto the sofa
+  - Pull open each drawer
+  - Please open the kitchen cabinets
+  - Switch every stove knob on
+  - Set each vase on the dining table
+  - Collect all of the potatoes into the bowl
+  - All the pens and pencils should go in the box
+  - Bring every lamp to the door
+  - Turn each light switch off
+  - Flip on all of the light switches
+  - Refrigerate the groceries
+  - Store both shakers in the nearest drawer
+  - Place the plates, bowls and mugs on the kitchen counter
+  - Lay all of the food out on the countertop
+  - Bring the school things to the sofa
+  - Pack the dishes in the box
+  - Leave all the flatware in the sink
+  - Transfer the items on the table onto the desk
+  - Throw out the mug, chop the lettuce and turn the light off
+  - Put every electronic device on the sofa
+  - Microwave the tomato and the eggs
+  - Move the books and newspapers to the couch
+  - Rinse off the fruit
+  - Pick everything up off the floor and put it away
+  - Tidy up the dining table
+  - Clear off the counter
+  - Put away the things that are on the desk
+  - Clear everything off the table
+  - Tidy the couch
+  - Darken the room
+  - Make some toast and a cup of coffee
+  - Throw away all of the food
+  - Chop up all the food

@@ -75,6 +75,12 @@ class Fire:
         """The highest in a region's patch."""
         return max(self.levels.get(cell, 0) for cell in patch(region))
 
+    def spread_past(self, region: Cell) -> bool:
+        """Whether any cell just outside a region's patch burns."""
+        (x, y), near = region, range(-2, 3)
+        rim = ((x + dx, y + dy) for dx, dy in product(near, near) if 2 in {abs(dx), abs(dy)})
+        return any(map(self.levels.get, rim))
+
     def step(self) -> None:
         """In every second step, hot cells light their neighbours, and then burning cells age."""
         self.steps += 1

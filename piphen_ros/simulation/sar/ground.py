@@ -1,10 +1,12 @@
 """Walking and seeing among walls."""
 
+import math
 from collections import deque
 from itertools import product
 
+from piphen_ros.scene.sighting import Sighting
 from piphen_ros.simulation.sar.fire import Cell
-from piphen_ros.simulation.sar.scenes import SIZE
+from piphen_ros.simulation.sar.scenes import SIZE, WALKING_PACE
 
 CELLS = frozenset(product(range(SIZE), repeat=2))
 
@@ -14,7 +16,7 @@ class Ground:
 
     def __init__(self, walls: frozenset[Cell]) -> None:
         self._walls = walls
-        self._trails: dict[Cell, dict[Cell, Cell]] = {}
+        self._trails: dict[Cell, dict[Cell, tuple[Cell, int]]] = {}
 
     def clear(self, a: Cell, b: Cell) -> bool:
         """Whether no wall lies on the line between two cells."""
@@ -25,13 +27,24 @@ class Ground:
 
     def toward(self, start: Cell, goal: Cell) -> Cell:
         """The next cell on a shortest way, or the goal itself from there."""
+        return self._trail(goal)[start][0]
+
+    def travel(self, start: Sighting, end: Sighting) -> int:
+        """The `Travel` that a floor plan gives. Without walls, agents teleport."""
+        if not self._walls:
+            return 1
+        a, b = ((round(thing.position[0]), round(thing.position[1])) for thing in (start, end))
+        return max(math.ceil(self._trail(b)[a][1] / WALKING_PACE), 1)
+
+    def _trail(self, goal: Cell) -> dict[Cell, tuple[Cell, int]]:
+        """For each cell, the next on its way to a goal, and that way's length."""
         if goal not in self._trails:
-            trail, queue = {goal: goal}, deque([goal])
+            trail, queue = {goal: (goal, 0)}, deque([goal])
             while queue:
                 x, y = here = queue.popleft()
                 for cell in (x + 1, y), (x - 1, y), (x, y + 1), (x, y - 1):
                     if cell in CELLS and cell not in self._walls and cell not in trail:
-                        trail[cell] = here
+                        trail[cell] = here, trail[here][1] + 1
                         queue.append(cell)
             self._trails[goal] = trail
-        return self._trails[goal][start]
+        return self._trails[goal]

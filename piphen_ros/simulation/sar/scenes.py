@@ -1,6 +1,5 @@
 """Where everything is: LLaMAR's five scenes, and seeded ones with walls."""
 
-import math
 import random
 from dataclasses import dataclass
 from itertools import product
@@ -36,11 +35,6 @@ class Scene:
     starts: tuple[Cell, ...]
     walls: frozenset[Cell] = frozenset()
     cap: int = 35
-
-    @property
-    def pace(self) -> float:
-        """How many cells an agent can go in a step."""
-        return WALKING_PACE if self.walls else math.inf
 
 
 # fmt: off

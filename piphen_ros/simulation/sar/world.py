@@ -25,7 +25,10 @@ _HEADINGS = [heading for heading in product((-1, 0, 1), repeat=2) if any(heading
 
 @dataclass
 class _Agent:
+    """It has random numbers of its own, so that rival leaders meet the same luck."""
+
     cell: Cell
+    rng: random.Random
     at: str = ""
     supplies: list[str] = field(default_factory=list)
     tour: list[Cell] = field(default_factory=list)
@@ -48,14 +51,17 @@ class Sar:
         subtasks: All that earns credit, as an action or event and a name.
         credited: What has been done.
         named: The things that any action has named.
-        actions: How many of each agent's have succeeded.
+        actions: How many of each agent's have succeeded. Waiting at the deposit does not count.
     """
 
     def __init__(self, scene: Scene, agents: int, seed: int) -> None:
-        self._scene, self._rng, self._ground = scene, random.Random(seed), Ground(scene.walls)
-        self.agents = {f"agent{n}": _Agent(at) for n, at in enumerate(scene.starts[:agents], 1)}
+        self._scene, self._ground, rng = scene, Ground(scene.walls), random.Random(seed)
+        self.agents = {
+            f"agent{n}": _Agent(start, random.Random(f"{seed} {scene.deposit} {n}"))
+            for n, start in enumerate(scene.starts[:agents], 1)
+        }
         self.persons = {f"person{n}": _Person(*p) for n, p in enumerate(scene.persons, 1)}
-        self.fires = {f"fire{n}": Fire.lit(b, self._rng) for n, b in enumerate(scene.fires, 1)}
+        self.fires = {f"fire{n}": Fire.lit(b, rng) for n, b in enumerate(scene.fires, 1)}
         self.robots = list(self.agents)
         self._sites = {SAND: scene.sand, WATER: scene.water, DEPOSIT: scene.deposit}
         self._steps = 0
@@ -103,12 +109,14 @@ class Sar:
         for robot in filter(orders.__contains__, self.robots):
             skill, tag = orders[robot].skill, orders[robot].object_id
             outcomes[robot] = skills[skill](robot, tag)
-            self.actions[robot] += outcomes[robot]
             name = "" if skill == "explore" else tag.partition("_")[0]
             self.named.add(name)
             if outcomes[robot] and (skill != "drop" or self.persons[tag].safe):
                 self.credited.add((skill, name))
             self._spot()
+        for robot in filter(outcomes.get, outcomes):
+            order = orders[robot]
+            self.actions[robot] += order.skill != "drop" or self.persons[order.object_id].safe
         self._steps += 1
         for name, fire in self.fires.items():
             fire.step()
@@ -163,14 +171,14 @@ class Sar:
         agent = self.agents[robot]
         agent.at = ""
         if self._scene.walls:
-            rooms = agent.tour = agent.tour or self._rng.sample(_ROOMS, len(_ROOMS))
+            rooms = agent.tour = agent.tour or agent.rng.sample(_ROOMS, len(_ROOMS))
             goal = min(rooms, key=lambda room: math.dist(room, agent.cell) // 5)
             self._walk(agent, goal)
             if self._near(robot, goal, _REACH):
                 for other in self.agents.values():
                     other.tour = [room for room in other.tour if room != goal]
             return True
-        dx, dy = self._rng.choice(list(self._headings(agent.cell)))
+        dx, dy = agent.rng.choice(list(self._headings(agent.cell)))
         moves = [move for move in ((dx, 0), (0, dy)) if any(move)]
         start = agent.cell
         for x, y in moves * (_STRIDE // len(moves)):

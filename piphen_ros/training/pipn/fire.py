@@ -35,9 +35,12 @@ def train_on_fires(out: Path, recipe: Recipe) -> None:
 
     def loss() -> torch.Tensor:
         chosen = torch.randint(truth.shape[1], (_BATCH,))
-        logits = forward(network, Inputs(*(part[:, chosen] for part in parts)))
-        levels = truth[:, chosen].flatten()
-        return cross_entropy(logits.flatten(0, -2), levels, ignore_index=_UNKNOWN)
+        heads = forward(network, Inputs(*(part[:, chosen] for part in parts)))
+        level, spread = (
+            cross_entropy(logits.flatten(0, -2), answer.flatten(), ignore_index=_UNKNOWN)
+            for logits, answer in zip(heads, truth[:, chosen].unbind(-1), strict=True)
+        )
+        return level + spread
 
     loss()  # The first pass makes the parameters.
     course.fit("levels", network, loss, recipe.scaled(_STEPS), 1e-2)
@@ -45,7 +48,7 @@ def train_on_fires(out: Path, recipe: Recipe) -> None:
 
 
 def _sequence(seed: str) -> list[NDArray[Any]]:
-    """The parts of `Inputs` and then the true levels, each of shape (steps, _REGIONS, ...)."""
+    """The parts of `Inputs` and then the true future, each of shape (steps, _REGIONS, ...)."""
     watch, frames = Watch(), []
     for reports, future in history(seed):
         inputs = watch.take(reports)
