@@ -4,34 +4,26 @@ It has the task's shaped reward and the graph's estimates, so it need not learn 
 remember, and it has a clock, which our policy has not. It lacks only the gradients.
 """
 
-import copy
 import math
-from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from tensordict import TensorDict
-from tensordict.nn import TensorDictModule
-from torch.distributions import Independent, Normal
-from torchrl.modules import MLP, ProbabilisticActor
-from torchrl.objectives.multiagent import MAPPOLoss
-from torchrl.objectives.value.functional import generalized_advantage_estimate
 
 from piphen_ros.aicon.pilot import Pilot, steepest
 from piphen_ros.aicon.task import Arena, Task, Variant
+from piphen_ros.bench.mappo import UPDATES, Actor, Critic, Played, losses, stacked
 from piphen_ros.scene.pose import Array
 from piphen_ros.scene.weights import Weights
-from piphen_ros.training.aicon.learner import Moments
 from piphen_ros.training.course import Course, as_arrays
 from piphen_ros.training.recipe import Recipe
 
 KIND = "mappo"
 SAMPLES = 10
 """How many times our episodes it plays."""
-_BATCH, _EPOCHS, _MINIBATCHES, _WIDTH = 256, 2, 4, 128
+_BATCH = 256
 
 
 @dataclass(frozen=True)
@@ -57,44 +49,6 @@ SETTINGS = dict.fromkeys(("handover", "search"), Settings(repeat=2, discount=0.9
 """For tasks whose settings are not the defaults. docs/aicon.md says what was tried."""
 
 
-class Actor(torch.nn.Module):
-    """Shared by all robots: one's observation to a Gaussian over its action."""
-
-    def __init__(self, observed: int, size: int) -> None:
-        super().__init__()
-        self.inputs = Moments(observed)
-        self.layers = MLP(observed, size, num_cells=[_WIDTH] * 2)
-        self.log_spread = torch.nn.Parameter(torch.full((size,), -0.5))
-        self.layers[-1].weight.data.mul_(0.01)
-
-    def standardised(self, observation: torch.Tensor) -> torch.Tensor:
-        """By the running mean and spread."""
-        return ((observation - self.inputs.mean) / self.inputs.spread).clamp(-5, 5)
-
-    def forward(self, standardised: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        """The mean and standard deviation, shape (B, N, D)."""
-        mean = self.layers(standardised)
-        return mean, self.log_spread.exp().expand_as(mean)
-
-
-class Critic(torch.nn.Module):
-    """Centralised: each robot's return, from its own observation and the whole team's."""
-
-    def __init__(self, observed: int, robots: int) -> None:
-        super().__init__()
-        self.returns = Moments(1)
-        self.layers = MLP(observed * (robots + 1), 1, num_cells=[_WIDTH] * 2)
-
-    def forward(self, standardised: torch.Tensor) -> torch.Tensor:
-        """Standardised returns, shape (B, N, 1)."""
-        team = standardised.flatten(1)[:, None].expand(-1, standardised.shape[1], -1)
-        return self.layers(torch.cat([standardised, team], -1))
-
-
-def _gaussian(loc: torch.Tensor, scale: torch.Tensor) -> Any:
-    return Independent(Normal(loc, scale, validate_args=False), 1, validate_args=False)
-
-
 class _Episodes:
     """An arena, and the estimators through which robots observe it."""
 
@@ -112,18 +66,14 @@ class _Episodes:
         return torch.from_numpy(np.concatenate(parts, -1, dtype=np.float32))
 
     @torch.no_grad()
-    def play(self, actor: Actor, settings: Settings, explore: bool) -> dict[str, torch.Tensor]:
+    def play(self, actor: Actor, settings: Settings, explore: bool) -> Played:
         """Play to the end, and return what happened at each of S decisions, shape (B, S, ...)."""
         steps = []
         while self._ticks < self.arena.ticks and not self.arena.done.all():
-            step = {"raw": self.observe(), "live": torch.tensor(~self.arena.done)}
-            step["observation"] = actor.standardised(step["raw"])
-            chances = _gaussian(*actor(step["observation"]))
-            step["action"] = chances.sample() if explore else chances.mean
-            step["action_log_prob"] = chances.log_prob(step["action"])
+            step = actor.decide(self.observe(), explore) | {"live": torch.tensor(~self.arena.done)}
             reward = self._hold(step["action"].double().numpy(), settings)
             steps.append(step | {"reward": torch.tensor(reward[..., None], dtype=torch.float32)})
-        return {key: torch.stack([step[key] for step in steps], 1) for key in steps[0]}
+        return stacked(steps)
 
     def _hold(self, wish: Array, settings: Settings) -> Array:
         task, total = self._pilot.task, np.zeros(wish.shape[:2])
@@ -147,48 +97,17 @@ def train_mappo(task: Task, out: Path, seed: int, effort: float, settings: Setti
     actor, critic = Actor(observed, task.graph.size), Critic(observed, robots)
     course = Course(out, recipe, f"{task.name} {settings}")
     team = torch.nn.ModuleList([actor, critic]).to(course.device)
-    losses, steps = _losses(task, actor, critic, settings), batches * _EPOCHS * _MINIBATCHES
-    course.fit(f"{task.name} MAPPO", team, losses.__next__, steps, settings.rate, decay=0)
+
+    def play(policy: Actor) -> Played:
+        episodes = _Episodes(task, _BATCH, torch.randint(1, 2**31, (2,)).tolist(), Variant())
+        return episodes.play(policy, settings, explore=True)
+
+    terms = losses(play, actor, critic, settings.discount**settings.repeat, settings.entropy)
+    course.fit(
+        f"{task.name} MAPPO", team, terms.__next__, batches * UPDATES, settings.rate, decay=0
+    )
     notes = {"episodes": batches * _BATCH, "settings": asdict(settings)}
     course.finish(Weights(KIND, as_arrays(actor.state_dict()), notes))
-
-
-def _losses(task: Task, actor: Actor, critic: Critic, settings: Settings) -> Iterator[torch.Tensor]:
-    keys: Any = ["loc", "scale"]
-    gaussians = TensorDictModule(actor, ["observation"], keys)
-    objective = MAPPOLoss(
-        ProbabilisticActor(gaussians, keys, distribution_class=_gaussian, return_log_prob=True),
-        TensorDictModule(critic, ["observation"], ["state_value"]),
-        entropy_coeff=settings.entropy,
-        functional=False,
-    )
-    while True:
-        episodes = _Episodes(task, _BATCH, torch.randint(1, 2**31, (2,)).tolist(), Variant())
-        played = episodes.play(copy.deepcopy(actor).cpu(), settings, explore=True)
-        played = {key: tensor.to(actor.log_spread.device) for key, tensor in played.items()}
-        batch = _judged(played, critic, settings.discount**settings.repeat)
-        actor.inputs.add(batch.pop("raw"))
-        for _ in range(_EPOCHS):
-            for rows in torch.randperm(len(batch)).tensor_split(_MINIBATCHES):
-                terms = objective(batch[rows.to(actor.log_spread.device)])
-                yield terms["loss_objective"] + terms["loss_critic"] + terms["loss_entropy"]
-
-
-@torch.no_grad()
-def _judged(played: dict[str, torch.Tensor], critic: Critic, discount: float) -> Any:
-    """The decisions of episodes that had yet to end, with advantages and standardised returns."""
-    live, returns = played.pop("live"), critic.returns
-    worth = torch.zeros_like(played["reward"])
-    worth[live] = critic(played["observation"][live]) * returns.spread + returns.mean
-    last = ~live.roll(-1, 1)
-    last[:, -1] = True
-    ends = last[..., None, None].expand_as(worth)
-    gain, target = generalized_advantage_estimate(
-        discount, 0.95, worth, worth.roll(-1, 1), played.pop("reward"), ends, time_dim=1
-    )
-    returns.add(target[live])
-    played |= {"advantage": gain, "value_target": (target - returns.mean) / returns.spread}
-    return TensorDict({key: each[live] for key, each in played.items()}).auto_batch_size_(2)
 
 
 def play_mappo(task: Task, path: Path, count: int, seed: int, variant: Variant) -> Array | None:

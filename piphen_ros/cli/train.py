@@ -64,6 +64,16 @@ def hen(
 
 
 @app.command()
+def haul(out: Out, preset: Sizes = "edge", seed: Seed = 0, effort: Effort = 1.0) -> None:
+    """Train the HEN's policy for a team that carries one load."""
+    from piphen_ros.training.hen.hauling import train_haul
+
+    check_writable(out)
+    train_haul(out, Recipe(preset, seed=seed, effort=effort))
+    typer.echo(f"Model: {out}")
+
+
+@app.command()
 def aicon(
     task: Annotated[
         str, typer.Argument(metavar="TASK", help="search, handover, plate or your own.")

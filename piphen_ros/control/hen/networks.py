@@ -57,19 +57,21 @@ def state_of(angles: Array, coordinates: slice, velocity: ArrayLike, payload: fl
 class Perceptron:
     """Layers with Mish between them, and a linear path from the input straight to the output."""
 
-    def __init__(self, arrays: Mapping[str, NDArray[Any]], name: str) -> None:
+    def __init__(
+        self, arrays: Mapping[str, NDArray[Any]], name: str, shape: tuple[int, int]
+    ) -> None:
         layers = takewhile(
             lambda n: f"{n}.weight" in arrays, (f"{name}.layers.{i}" for i in count())
         )
-        sizes, parts = [SHAPES[name][0]], []
+        sizes, parts = [shape[0]], []
         for layer in layers:
             sizes.append(len(arrays[f"{layer}.bias"]))
             parts += [
                 arrays[f"{layer}.weight"].reshape(sizes[-1], sizes[-2]),
                 arrays[f"{layer}.bias"].reshape(sizes[-1]),
             ]
-        parts.append(arrays[f"{name}.shortcut.weight"].reshape(SHAPES[name][::-1]))
-        if sizes[-1] != SHAPES[name][1]:
+        parts.append(arrays[f"{name}.shortcut.weight"].reshape(shape[::-1]))
+        if sizes[-1] != shape[1]:
             raise ValueError(name)
         self._sizes = np.array(sizes)
         self._weights = np.concatenate([part.ravel() for part in parts], dtype=np.float32)
@@ -93,7 +95,7 @@ class Networks:
     def __init__(self, weights: Weights, origin: object = KIND) -> None:
         try:
             self.drive, self.arm, self.hamiltonian, self.dynamics = (
-                Perceptron(weights.arrays, name) for name in SHAPES
+                Perceptron(weights.arrays, name, shape) for name, shape in SHAPES.items()
             )
             self._pipn, self._warned = weights.notes["pipn"], False
         except (KeyError, TypeError, ValueError) as error:

@@ -19,8 +19,9 @@ from piphen_ros.control.envelope import TOP_SPEEDS
 from piphen_ros.control.hen.gesture import Gesture
 from piphen_ros.control.hen.journey import FORESIGHT, Journey
 from piphen_ros.control.hen.networks import BASE, SPEEDS, Networks
+from piphen_ros.control.offline import finished
 from piphen_ros.control.routes import RoutePlanner, conflicts
-from piphen_ros.control.situation import Motion, Situation
+from piphen_ros.control.situation import Situation
 from piphen_ros.control.teammate import Teammate
 from piphen_ros.control.timing import resample
 from piphen_ros.control.trajopt import clear_path
@@ -190,12 +191,3 @@ def _later(robot: Situation, pose: Pose2, seconds: float) -> Situation:
         ]
         teammates[name] = teammate_at(mate.model, Pose2(x, y), rest, robot.now + seconds)
     return replace(robot, pose=pose, now=robot.now + seconds, teammates=teammates)
-
-
-def finished[T](planning: Motion[T]) -> T:
-    """The result of planning, with no control loop to yield to."""
-    while True:
-        try:
-            next(planning)
-        except StopIteration as end:
-            return end.value

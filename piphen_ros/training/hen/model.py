@@ -25,7 +25,7 @@ WIDTHS = {
 }
 ENERGY_WEIGHT = 0.05
 """The paper's lambda."""
-_COMMANDS = {"drive": BASE, "arm": ARM}
+_COMMANDS = {"drive": BASE, "arm": ARM, "haul": BASE}
 _POWER = Budget.of(Limits()).power
 _ENERGY_SHARE = 0.25
 """The energy term costs more than the imitation, so only this share of the steps takes it."""
@@ -102,10 +102,11 @@ class Hen(nn.ModuleDict):
 
         PIPN's vector is blurred, and often left out, so the policy also works beside another PIPN.
         """
-        inputs, vectors = inputs.clone(), inputs[:, -VECTOR_SIZE:]
-        kept = torch.rand_like(vectors[:, :1]) < 0.7
-        inputs[:, -VECTOR_SIZE:] = kept * (vectors + 0.3 * torch.randn_like(vectors))
-        inputs[:, self._unseen.get(name, slice(0))] = 0
+        if name in SHAPES:  # The policy for a shared load is not shown that vector.
+            inputs, vectors = inputs.clone(), inputs[:, -VECTOR_SIZE:]
+            kept = torch.rand_like(vectors[:, :1]) < 0.7
+            inputs[:, -VECTOR_SIZE:] = kept * (vectors + 0.3 * torch.randn_like(vectors))
+            inputs[:, self._unseen.get(name, slice(0))] = 0
         wishes = self[name](inputs)
         loss = smooth_l1_loss(wishes, labels, beta=0.02)
         if self._variant == "no_energy" or torch.rand(()) > _ENERGY_SHARE:

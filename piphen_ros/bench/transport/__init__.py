@@ -1,0 +1,1 @@
+"""`piphen bench transport`: the product and five baselines carry a load through a passage."""

@@ -1,0 +1,1 @@
+"""Several robots under one load: their formation, its route, and each robot's share of a move."""
