@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def calibrate(
-    fleet: Annotated[Path | None, Argument(metavar="FLEET", help="The robot's file.")] = None,
+    fleet: Annotated[Path | None, Argument(metavar="FLEET.yaml", help="The robot's file.")] = None,
     robot: Annotated[str, Argument(metavar="ROBOT", help="Which of its robots.")] = "",
     sheets: Annotated[
         Path | None, Option("--print", metavar="F.pdf", help="Only write the markers to print.")
@@ -33,13 +33,15 @@ def calibrate(
     elif fleet and robot and not sheets:
         raise typer.Exit(0 if _measure(fleet, robot) else 1)
     else:
-        raise typer.BadParameter("give FLEET and ROBOT, or else --print F.pdf")
+        raise typer.BadParameter("give FLEET.yaml and ROBOT, or else --print F.pdf")
 
 
 def _measure(path: Path, name: str) -> bool:
+    from piphen_ros.fleet.config import Fleet
+
+    (fleet := Fleet.load(path)).robot(name)
     from piphen_ros.commissioning.calibration import procedure
     from piphen_ros.commissioning.calibration.touch import LIMIT
-    from piphen_ros.fleet.config import Fleet
     from piphen_ros.nodes.operating import Console
     from piphen_ros.nodes.subject import LiveSubject
 
@@ -47,7 +49,6 @@ def _measure(path: Path, name: str) -> bool:
         typer.echo(f"Saved in {path}. Stop `piphen up`, and start it again with that file.")
         typer.confirm(f"Has {name} been restarted, and may it move?", abort=True)
 
-    fleet = Fleet.load(path)
     procedure.check_calibrable(fleet, name)
     check_writable(path)
     with Console() as console:

@@ -7,7 +7,7 @@ import typer
 
 
 def doctor(
-    file: Annotated[Path, typer.Argument(metavar="[FLEET.yaml]")] = Path("fleet.yaml"),
+    file: Annotated[Path, typer.Argument(metavar="FLEET.yaml")] = Path("fleet.yaml"),
     robot: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="This is its computer. By default its ports tell."),

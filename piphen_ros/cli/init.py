@@ -16,33 +16,30 @@ if TYPE_CHECKING:
 _AREA = "X,Y,LENGTH,WIDTH"
 
 
-def _robot(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel="The robot")
-
-
-def _room(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel="The room, in metres")
+def _option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text)
 
 
 def init(
-    file: Annotated[Path, typer.Argument(metavar="[FLEET.yaml]")] = Path("fleet.yaml"),
-    robot: Annotated[str, _robot("NAME", "Add this robot. A new file's is robot1.")] = "",
-    port: Annotated[list[str] | None, _robot("PATH", "Each servo board, if not found.")] = None,
-    calibration: Annotated[Path | None, _robot("FILE", "LeRobot's, if not found.")] = None,
-    realsense: Annotated[bool, _robot("", "Have PIPHEN run its RealSense's driver.")] = False,
-    camera: Annotated[str, _robot("TOPIC", "Its colour images, if there are several.")] = "",
-    depth: Annotated[bool, _robot("", "Use depth, if the camera has it.")] = True,
-    start: Annotated[str, _robot("X,Y,YAW_DEG", "Where it stands, with no marker.")] = "",
-    table: Annotated[list[str] | None, _room(f"NAME={_AREA},HEIGHT", "A table.")] = None,
-    floor: Annotated[str, _room(_AREA, "The area that robots may drive in.")] = "",
-    place: Annotated[list[str] | None, _room(f"NAME={_AREA}", "A part of a table.")] = None,
-    keep_out: Annotated[list[str] | None, _room(f"NAME={_AREA}", "Floor to avoid.")] = None,
-    do_not_touch: Annotated[list[str] | None, _room("NAME", "An object or a place.")] = None,
+    file: Annotated[Path, typer.Argument(metavar="FLEET.yaml")] = Path("fleet.yaml"),
+    robot: Annotated[str, _option("NAME", "Add this robot. A new file's is robot1.")] = "",
+    port: Annotated[list[str] | None, _option("PATH", "Each servo board, if not found.")] = None,
+    calibration: Annotated[Path | None, _option("FILE", "LeRobot's, if not found.")] = None,
+    realsense: Annotated[bool, _option("", "Have PIPHEN run its RealSense's driver.")] = False,
+    camera: Annotated[str, _option("TOPIC", "Its colour images, if there are several.")] = "",
+    depth: Annotated[bool, _option("", "Use depth, if the camera has it.")] = True,
+    start: Annotated[str, _option("X,Y,YAW_DEG", "Where it stands, with no marker.")] = "",
+    table: Annotated[list[str] | None, _option(f"NAME={_AREA},HEIGHT", "A table.")] = None,
+    floor: Annotated[str, _option(_AREA, "The area that robots may drive in.")] = "",
+    place: Annotated[list[str] | None, _option(f"NAME={_AREA}", "A part of a table.")] = None,
+    keep_out: Annotated[list[str] | None, _option(f"NAME={_AREA}", "Floor to avoid.")] = None,
+    do_not_touch: Annotated[list[str] | None, _option("NAME", "An object or a place.")] = None,
 ) -> None:
     """Probe this computer's robot, and write the fleet file or add to it. Nothing moves.
 
-    X and Y are a rectangle's centre, from the printed marker and along its arrows. A further
-    number turns it, in degrees. On a terminal, it asks for what the options leave out.
+    Lengths are in metres. X and Y are a rectangle's centre, from the printed marker and along
+    its arrows. A further number turns it, in degrees. On a terminal, it asks for what the options
+    leave out.
     """
     from piphen_ros.commissioning import first_file as forms
     from piphen_ros.commissioning.probing import CameraChoice

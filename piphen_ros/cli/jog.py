@@ -12,7 +12,7 @@ def jog(
     part: Annotated[
         str,
         typer.Argument(
-            metavar="[PART]",
+            metavar="PART",
             help="A joint, such as elbow_flex; or forward, left or turn. Without it, list angles.",
         ),
     ] = "",

@@ -9,7 +9,9 @@ from piphen_ros.scene.errors import PiphenError
 
 
 def local(
-    command: Annotated[list[str], typer.Argument(help="After `--`, such as ros2 launch ...")],
+    command: Annotated[
+        list[str], typer.Argument(metavar="COMMAND", help="After `--`, such as ros2 launch ...")
+    ],
 ) -> None:
     """Run a camera's driver so that its topics stay on this machine."""
     from piphen_ros.fleet.network import ON_THIS_MACHINE

@@ -2,68 +2,23 @@
 
 import signal
 import sys
-from collections.abc import Callable
+from typing import Annotated
 
 import typer
 
-from piphen_ros.cli import (
-    arm,
-    calibrate,
-    demo,
-    doctor,
-    init,
-    jog,
-    local,
-    microbrain,
-    model,
-    open_gripper,
-    park,
-    perceive,
-    policy,
-    predict,
-    record,
-    release,
-    replay,
-    sdf,
-    status,
-    stop,
-    sysid,
-    task,
-    teach,
-    train,
-    up,
-    view,
-    where,
-)
-from piphen_ros.cli.bench import models, systems, tasks, worlds
+from piphen_ros.cli.verbs import Verbs
 from piphen_ros.scene.errors import PiphenError
 
 app = typer.Typer(
-    help="Cheap robots working as a team by sharing semantic graphs.",
+    cls=Verbs,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # Boxes and colours would double the time that `--help` takes.
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-_PANELS: dict[str, tuple[Callable[..., None], ...]] = {
-    "Run": (demo.demo, up.up, arm.arm, task.task, policy.policy),
-    "Watch and ask": (status.status, view.view, where.where),
-    "Stop and recover": (stop.stop, release.release, park.park, open_gripper.open_gripper, jog.jog),
-    "Set up": (init.init, doctor.doctor, calibrate.calibrate, sysid.sysid, local.local, sdf.sdf),
-    "Data": (record.record, replay.replay, perceive.perceive, teach.teach, predict.predict),
-}
-for _panel, _verbs in _PANELS.items():
-    for _verb in _verbs:
-        app.command(_verb.__name__.partition("_")[0], rich_help_panel=_panel)(_verb)
-app.add_typer(microbrain.app, name="microbrain", rich_help_panel="Run")
-app.add_typer(model.app, name="model", rich_help_panel="Data")
-train.app.command()(model.federated)
-app.add_typer(train.app, name="train", rich_help_panel="Data")
-_bench = typer.Typer(help="Reproduce a figure in the docs.", no_args_is_help=True)
-for _group in tasks, models, systems, worlds:
-    _bench.add_typer(_group.app)
-app.add_typer(_bench, name="bench", rich_help_panel="Data")
-
 _EXTRAS = {
+    "imageio_ffmpeg": "sim",
     "matplotlib": "bench",
     "mujoco": "sim",
     "open3d": "bench",
@@ -74,9 +29,27 @@ _EXTRAS = {
     "tensordict": "mappo",
     "torch": "train",
     "torchrl": "mappo",
+    "torchvision": "vlm",
     "transformers": "vlm",
 }
 _ENDINGS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(version("piphen"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Cheap robots working as a team by sharing semantic graphs. Start with `piphen demo`."""
 
 
 def main() -> int:

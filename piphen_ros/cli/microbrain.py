@@ -7,7 +7,9 @@ import typer
 from typer import Argument, Option
 
 app = typer.Typer(help="List, load, unload and call micro-brains.", no_args_is_help=True)
-_Module = Annotated[str, Argument(help="An entry point that is installed on the host.")]
+_Module = Annotated[
+    str, Argument(metavar="MODULE", help="An entry point that is installed on the host.")
+]
 _Host = Annotated[str, Option(metavar="NAME", help="Needed if several hosts are running.")]
 
 
@@ -49,8 +51,12 @@ def unload(name: _Module, host: _Host = "") -> None:
 
 @app.command()
 def call(
-    capability: Annotated[str, Argument(help="A module's name, or a capability.")],
-    request: Annotated[str, Argument(help="JSON, or - to read it from standard input.")],
+    capability: Annotated[
+        str, Argument(metavar="CAPABILITY", help="A module's name, or a capability.")
+    ],
+    request: Annotated[
+        str, Argument(metavar="REQUEST", help="JSON, or - to read it from standard input.")
+    ],
     deadline: Annotated[float, Option(metavar="SECONDS", help="How long to wait.")] = 60.0,
 ) -> None:
     """Put a request to the best host, as a robot would, and print the reply."""
@@ -66,7 +72,9 @@ def call(
 
 
 @app.command()
-def plan(task: Annotated[str, Argument(help="A shipped task's name, or a task file.")]) -> None:
+def plan(
+    task: Annotated[str, Argument(metavar="TASK", help="A shipped task's name, or a task file.")],
+) -> None:
     """Show who would move what, from what the robots have seen so far. Nothing moves."""
     from piphen_ros.nodes.guest import Guest
     from piphen_ros.nodes.microbrain_queries import preview
@@ -78,7 +86,9 @@ def plan(task: Annotated[str, Argument(help="A shipped task's name, or a task fi
 
 
 @app.command("name")
-def name_object(words: Annotated[list[str], Argument(help="As for `piphen where`.")]) -> None:
+def name_object(
+    words: Annotated[list[str], Argument(metavar="WORDS", help="As for `piphen where`.")],
+) -> None:
     """Find an object, and have a host's image model name it from the robot's picture."""
     from piphen_ros.nodes.inquiry import Inquirer
     from piphen_ros.nodes.microbrain_queries import identify
@@ -97,7 +107,9 @@ def name_object(words: Annotated[list[str], Argument(help="As for `piphen where`
 @app.command()
 def host(
     file: Annotated[Path, Argument(metavar="FLEET.yaml", help="The fleet file.")],
-    name: Annotated[str, Argument(help="For the new host. It need not be in the file.")],
+    name: Annotated[
+        str, Argument(metavar="NAME", help="For the new host. It need not be in the file.")
+    ],
 ) -> None:
     """Run one more host on this machine, until Ctrl-C."""
     from functools import partial

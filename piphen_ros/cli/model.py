@@ -31,7 +31,7 @@ def federated(
     start: Annotated[
         Path | None, Option(metavar="MODEL", help="Tune this in place of the fleet file's.")
     ] = None,
-    rounds: Annotated[int, Option(metavar="N", min=1, max=50)] = 2,
+    rounds: Annotated[int, Option(metavar="N", min=1, max=50, help="Of teaching.")] = 2,
     robots: Robots = None,
     patience: Patience = 600,
 ) -> None:

@@ -11,7 +11,9 @@ from piphen_ros.scene.errors import PiphenError
 
 
 def perceive(
-    source: Annotated[Path, Argument(metavar="IN", help="A frame folder or a rosbag2.")],
+    source: Annotated[
+        Path, Argument(metavar="IN", help="A frame folder, a rosbag2 or a recording.")
+    ],
     out: Annotated[Path, Option(metavar="DIR", help="For masks, overlays and JSON.")],
     detector: DetectorName = "geometric",
     model: Annotated[str, Option(metavar="M", help="The image model: a hub id or a folder.")] = "",

@@ -10,11 +10,15 @@ from typer import Argument, Option
 
 
 def record(
-    name: Annotated[str, Argument(help="For the files; the date and time if left out.")] = "",
+    name: Annotated[
+        str, Argument(metavar="NAME", help="For the files; the date and time if left out.")
+    ] = "",
     robot: Annotated[
         list[str] | None, Option(metavar="NAME", help="Only this robot. Can be repeated.")
     ] = None,
-    seconds: Annotated[float | None, Option(min=0, help="End after this long.")] = None,
+    seconds: Annotated[
+        float | None, Option(metavar="S", min=0, help="End after this long.")
+    ] = None,
     stop: Annotated[bool, Option("--stop", help="End recordings that were left running.")] = False,
 ) -> None:
     """Record on every robot, as MCAP, until Ctrl-C. No image crosses the network."""

@@ -11,7 +11,7 @@ _Part = Annotated[str, Option(metavar="NAME", help="Replaces every robot's.")]
 
 
 def replay(
-    recordings: Annotated[list[Path], Argument(metavar="FILE...", help="One for each robot.")],
+    recordings: Annotated[list[Path], Argument(metavar="FILE.mcap", help="One for each robot.")],
     out: Annotated[
         Path | None, Option(metavar="FILE", help="A new .mcap for the graphs and predictions.")
     ] = None,

@@ -7,7 +7,7 @@ import typer
 
 Robot = Annotated[str, typer.Argument(metavar="ROBOT", help="Its name in the fleet file.")]
 Robots = Annotated[
-    list[str] | None, typer.Argument(metavar="[ROBOT]...", help="By default, all that are found.")
+    list[str] | None, typer.Argument(metavar="ROBOT", help="By default, all that are found.")
 ]
 Side = Annotated[str, typer.Option("--arm", metavar="SIDE", help="Only this arm: left or right.")]
 

@@ -9,7 +9,9 @@ from typer import Argument, Option
 
 def sdf(
     out: Annotated[Path, Option(metavar="DIR", help="Where to write.")],
-    fleet: Annotated[Path | None, Argument(help="A fleet file; the demo's by default.")] = None,
+    fleet: Annotated[
+        Path | None, Argument(metavar="FLEET.yaml", help="The demo's by default.")
+    ] = None,
 ) -> None:
     """Write a fleet's robots and world as SDF, and a ros_gz_bridge configuration."""
     from piphen_ros.nodes.scenario import simulated_fleet

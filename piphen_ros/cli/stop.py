@@ -1,25 +1,25 @@
 """`piphen stop`: the emergency stop."""
 
 from pathlib import Path
-from typing import Annotated
 
 import typer
 
+SETTINGS = {
+    "options_metavar": "[FLEET.yaml]...",
+    # Nothing that is wrong with the arguments may prevent the stop, nor checking them delay it.
+    "context_settings": {"allow_extra_args": True, "ignore_unknown_options": True},
+}
 
-def stop(
-    files: Annotated[
-        list[Path] | None,
-        typer.Argument(
-            metavar="[FLEET.yaml]",
-            help="Its robots must confirm. Others are stopped as well.",
-            readable=False,  # Nothing that is wrong with the arguments may prevent the stop.
-        ),
-    ] = None,
-) -> None:
-    """Stop every robot in reach, and list those that confirm. On a robot it needs no network."""
+
+def stop(context: typer.Context) -> None:
+    """Stop every robot in reach, and list those that confirm. On a robot it needs no network.
+
+    The robots of FLEET.yaml must confirm. Others are stopped as well.
+    """
     from piphen_ros.nodes.stopping import stop_all
 
-    roll = stop_all(files or (), lambda robot: typer.echo(f"{robot}: stopped"))
+    files = list(map(Path, context.args))
+    roll = stop_all(files, lambda robot: typer.echo(f"{robot}: stopped"))
     for robot in roll.missing:
         typer.echo(f"{robot}: DID NOT CONFIRM; press its stop button, or switch its servos off")
     if not roll.confirmed and not roll.missing:

@@ -14,11 +14,11 @@ _UNITS["stiffness"] = "N m/rad"
 
 
 def sysid(
-    fleet: Annotated[Path, Argument(metavar="FLEET", help="The file that gets the result.")],
+    fleet: Annotated[Path, Argument(metavar="FLEET.yaml", help="The file that gets the result.")],
     robot: Annotated[str, Argument(metavar="ROBOT", help="Which robot was recorded.")],
     recording: Annotated[
         Path | None,
-        Argument(metavar="[RECORDING]", help="Without one, the running robot moves and records."),
+        Argument(metavar="RECORDING", help="Without one, the running robot moves and records."),
     ] = None,
 ) -> None:
     """Fit friction, backlash, delay and depth noise, and save them for the simulator."""

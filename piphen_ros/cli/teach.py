@@ -11,9 +11,9 @@ from piphen_ros.scene.errors import PiphenError
 
 
 def teach(
-    name: Annotated[str, Argument(help="One word, such as tea_tin.")],
+    name: Annotated[str, Argument(metavar="NAME", help="One word, such as tea_tin.")],
     source: Annotated[
-        Path | None, Argument(metavar="[IN]", help="A frame folder or a rosbag2.")
+        Path | None, Argument(metavar="IN", help="A frame folder, a rosbag2 or a recording.")
     ] = None,
     robot: Annotated[str, Option(metavar="R", help="Without IN: whose camera to use.")] = "robot1",
     fleet: Annotated[Path | None, Option(metavar="F", help="If it sets camera topics.")] = None,

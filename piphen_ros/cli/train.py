@@ -6,17 +6,18 @@ from typing import Annotated, Literal
 import typer
 from typer import Option
 
-from piphen_ros.cli import distill
+from piphen_ros.cli import distill, model
 from piphen_ros.cli.outputs import check_distinct, check_writable
 from piphen_ros.training.recipe import Preset, Recipe, Variant
 
 app = typer.Typer(help="Train a model. Repeat a killed command to resume it.", no_args_is_help=True)
 app.command("distill")(distill.train)
+app.command()(model.federated)
 
 Out = Annotated[Path, Option(metavar="MODEL", help="The file to write.")]
 Sizes = Annotated[Preset, Option(help="The sizes that ship, or the paper's.")]
 Ablation = Annotated[Variant, Option(help="Leave a part out, as the ablation does.")]
-Seed = Annotated[int, Option(metavar="S", min=0)]
+Seed = Annotated[int, Option(metavar="S", min=0, help="Of the data and the first weights.")]
 Effort = Annotated[float, Option(metavar="X", min=0.001, max=100, help="Scales data and steps.")]
 
 
@@ -33,9 +34,12 @@ def pipn(
     check_writable(out)
     recipe = Recipe(preset, variant, seed, effort)
     if data:
-        from piphen_ros.training.pipn.recorded import train_on_tracks
+        from piphen_ros.pipn.tracks.files import Tracks
 
         check_distinct(out, data)
+        Tracks.load(data)  # Bad input is refused before torch is loaded, which takes seconds.
+        from piphen_ros.training.pipn.recorded import train_on_tracks
+
         train_on_tracks(data, out, recipe)
     else:
         from piphen_ros.training.pipn.simulated import train_on_scenes
@@ -54,11 +58,11 @@ def hen(
     effort: Effort = 1.0,
 ) -> None:
     """Train the controller to do as the planning teacher does."""
-    from piphen_ros.training.hen.schooling import train_hen
-
     check_writable(out)
     if pipn:
         check_distinct(out, pipn)
+    from piphen_ros.training.hen.schooling import train_hen
+
     train_hen(out, Recipe(preset, variant, seed, effort), pipn)
     typer.echo(f"Model: {out}")
 
@@ -88,18 +92,20 @@ def aicon(
 ) -> None:
     """Train the policy that chooses which of a task's gradient paths each robot follows."""
     from piphen_ros.aicon.task import load_task
-    from piphen_ros.training.aicon.schooling import train_policy
 
     check_writable(out)
-    train_policy(load_task(task), out, method, seed, effort)
+    wanted = load_task(task)
+    from piphen_ros.training.aicon.schooling import train_policy
+
+    train_policy(wanted, out, method, seed, effort)
     typer.echo(f"Model: {out}")
 
 
 @app.command()
 def fire(out: Out, seed: Seed = 0, effort: Effort = 1.0) -> None:
     """Train the forecaster of fires that `piphen bench sar` uses."""
+    check_writable(out)
     from piphen_ros.training.pipn.fire import train_on_fires
 
-    check_writable(out)
     train_on_fires(out, Recipe(seed=seed, effort=effort))
     typer.echo(f"Model: {out}")

@@ -11,7 +11,9 @@ def up(
     file: Annotated[Path, typer.Argument(metavar="FLEET.yaml", help="The fleet file.")],
     only: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="A robot, brain, microbrains or sim. May be repeated."),
+        typer.Option(
+            metavar="NAME", help="A robot, a host, brain, microbrains or sim. Can be repeated."
+        ),
     ] = None,
 ) -> None:
     """Start a fleet, or this machine's part of it, and run until Ctrl-C."""

@@ -15,9 +15,7 @@ from piphen_ros.scene.errors import PiphenError
 def view(
     files: Annotated[
         list[Path],
-        Argument(
-            metavar="FLEET.yaml | FILE.mcap...", help="A running fleet's file, or recordings."
-        ),
+        Argument(metavar="FILE", help="A running fleet's FLEET.yaml, or .mcap recordings."),
     ],
     save: Annotated[
         Path | None, Option(metavar="FILE.rrd", help="Write this file, and open no window.")
@@ -28,7 +26,9 @@ def view(
     images: Annotated[
         bool, Option("--images", help="Also the cameras. Live, they then cross the network.")
     ] = False,
-    seconds: Annotated[float | None, Option(min=0, help="Live, end after this long.")] = None,
+    seconds: Annotated[
+        float | None, Option(metavar="S", min=0, help="Live, end after this long.")
+    ] = None,
 ) -> None:
     """Show robots, graphs, predictions, uncertainty and plan in Rerun."""
     from piphen_ros.fleet.config import Fleet
