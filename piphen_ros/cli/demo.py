@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,10 +11,12 @@ import typer
 from typer import Option
 
 from piphen_ros.cli.outputs import check_writable
+from piphen_ros.cli.task import understand
 
 if TYPE_CHECKING:
-    from piphen_ros.brain.mission import Progress
+    from piphen_ros.brain.progress import Progress, TaskResult
     from piphen_ros.fleet.config import Fleet
+    from piphen_ros.nodes.client import Client
     from piphen_ros.planning.task import Task
     from piphen_ros.simulation.report import Report
 
@@ -40,20 +43,20 @@ def demo(
 
     from piphen_ros.cli.progress import live_progress
     from piphen_ros.cli.scorecard import print_picture, print_scorecard
-    from piphen_ros.cli.task import agree
     from piphen_ros.nodes.instructed import scenario_for
     from piphen_ros.nodes.scenario import check_scorable
 
-    goals, team = scenario_for(task, fleet, robots, seed, backend, agree)
+    goals, team = scenario_for(task, fleet, robots, seed, backend)
     check_scorable(team, lockstep=lockstep)
-    goals.check(team.room, task)
+    if goals:
+        goals.check(team.room, task)
     outputs = {"Report": report, "Video": video, "Picture": picture}
     check_writable(*outputs.values())
 
     run = _in_lockstep if lockstep else _over_ros
     how = "in lock-step" if lockstep else "over ROS 2"
     with live_progress(f"Starting {', '.join(team.robots)} {how} (slow the first time)") as show:
-        score = run(team, goals, show, video, picture, view)
+        score = run(team, goals or task, show, video, picture, view)
     if report:
         report.write_text(score.model_dump_json(indent=2) + "\n", encoding="utf-8")
     console = Console()
@@ -67,7 +70,7 @@ def demo(
 
 def _over_ros(
     fleet: Fleet,
-    task: Task,
+    task: Task | str,
     show: Callable[[Progress], None],
     video: Path | None,
     picture: Path,
@@ -75,12 +78,15 @@ def _over_ros(
 ) -> Report:
     from piphen_ros.nodes.demo import run_over_ros
 
-    return run_over_ros(fleet, task, show, video=video, picture=picture, view=view).report
+    def decide(client: Client) -> Task:
+        return understand(task, client.setting, client.run) if isinstance(task, str) else task
+
+    return run_over_ros(fleet, decide, show, video=video, picture=picture, view=view).report
 
 
 def _in_lockstep(
     fleet: Fleet,
-    task: Task,
+    task: Task | str,
     show: Callable[[Progress], None],
     video: Path | None,
     picture: Path,
@@ -88,13 +94,21 @@ def _in_lockstep(
 ) -> Report:
     from threadpoolctl import threadpool_limits
 
+    from piphen_ros.planning.instructions.setting import Setting
     from piphen_ros.simulation.lockstep import Lockstep
 
-    def each_step() -> None:
+    def tell(show: Callable[[Progress], None]) -> None:
         if progress := runner.brain.progress:
             show(progress)
 
+    def setting() -> Setting:
+        return Setting.of(fleet, runner.brain.team.world.objects, looked=runner.brain.looked)
+
+    def run(task: Task, show: Callable[[Progress], None]) -> TaskResult:
+        return runner.wait(runner.begin(task), partial(tell, show))
+
     with threadpool_limits(1), Lockstep(fleet, video, view=view) as runner:
-        score = runner.run(task, each_step)
+        task = understand(task, setting, run) if isinstance(task, str) else task
+        score = runner.run(task, partial(tell, show))
         runner.stage.spectator.picture(picture)
     return score

@@ -11,7 +11,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from piphen_ros.brain.mission import Progress
+from piphen_ros.brain.progress import Progress
 
 
 @contextmanager

@@ -15,8 +15,8 @@ from piphen.srv import Answer
 from piphen_ros.brain.brain import Brain
 from piphen_ros.brain.briefing import briefing
 from piphen_ros.brain.journal import Journal
-from piphen_ros.brain.mission import RESUME, TaskResult
 from piphen_ros.brain.probation import Probation
+from piphen_ros.brain.progress import RESUME, TaskResult
 from piphen_ros.cerebellum.latch import home_folder
 from piphen_ros.fleet import topics
 from piphen_ros.nodes import actions, runtime, wiring

@@ -1,33 +1,23 @@
-"""A short-lived node for programs that operate a fleet."""
+"""A short-lived node for programs that operate a fleet. A method imports what it alone needs."""
 
-import logging
-import time
-import uuid
-from collections.abc import Callable
-from dataclasses import replace
-from typing import Any
+from __future__ import annotations
 
-from rclpy.action import ActionClient
+from collections.abc import Callable, Sized
+from typing import TYPE_CHECKING, Any
+
 from std_srvs.srv import Trigger
 
-from piphen.action import RunTask
-from piphen.srv import Answer
-from piphen_ros.brain.dialogue import Question
-from piphen_ros.brain.mission import RESTARTED, RESUME, Progress, TaskResult
-from piphen_ros.brain.team import OUTAGE_PATIENCE
-from piphen_ros.fleet import topics
-from piphen_ros.nodes.actions import Call
-from piphen_ros.nodes.convert import goals
+from piphen_ros.fleet import network, topics
+from piphen_ros.nodes import wiring
 from piphen_ros.nodes.guest import Guest
-from piphen_ros.planning.instructions.setting import Setting
-from piphen_ros.planning.task import Task
 from piphen_ros.scene.errors import PiphenError
 
+if TYPE_CHECKING:
+    from piphen_ros.brain.progress import Progress, TaskResult
+    from piphen_ros.planning.instructions.setting import Setting
+    from piphen_ros.planning.task import Task
+
 DISCOVERY_PATIENCE = 10.0
-_QUIET = 5.0
-"""The user is told once the brain has been silent for this long [s]."""
-_WAITING = "waiting for the brain, which is silent"
-_LOG = logging.getLogger(__name__)
 
 
 class NoAnswer(PiphenError):
@@ -49,8 +39,26 @@ class Client(Guest):
         finally:
             self.node.destroy_client(client)
 
+    def muster(self, found: Callable[[], Sized]) -> None:
+        """Give all of a fleet's robots the time to be found, which ends once a brain's all are.
+
+        A simulation cannot tell of physical robots beside it, so its brain's count does not do.
+        """
+        beats: list[Any] = []
+
+        def complete() -> bool:
+            simulated = self.node.count_publishers(topics.CLOCK.name)
+            trusted = beats and (network.confined() or not simulated)
+            return bool(trusted) and len(found()) >= len(beats[-1].orders)
+
+        listener = wiring.subscription(self.node, topics.HEARTBEAT, "", beats.append)
+        self.wait(complete, network.ROLL_CALL)
+        self.node.destroy_subscription(listener)
+
     def setting(self) -> Setting:
         """The room, its rules and the fused graph's objects, as the brain has them now."""
+        from piphen_ros.planning.instructions.setting import Setting
+
         try:
             return Setting.from_json(self.call(Trigger, topics.SETTING).message)
         except NoAnswer as error:
@@ -74,6 +82,14 @@ class Client(Guest):
             ask: Answers the brain's questions, and may block meanwhile.
             guided: Whether the brain should ask before each step.
         """
+        import uuid
+
+        from rclpy.action import ActionClient
+
+        from piphen.action import RunTask
+        from piphen_ros.nodes.convert import goals
+        from piphen_ros.nodes.following import Follower
+
         client = ActionClient(self.node, RunTask, topics.RUN_TASK)
         if not self.wait(client.server_is_ready, DISCOVERY_PATIENCE):
             raise _no_brain(topics.RUN_TASK)
@@ -82,7 +98,7 @@ class Client(Guest):
             goal = goals.encode_task(task, guided=guided)
             goal.id = uuid.uuid4().hex
         try:
-            return _Follower(self, client, show, ask).follow(goal)
+            return Follower(self, client, show, ask).follow(goal)
         finally:
             client.destroy()
 
@@ -92,66 +108,3 @@ def _no_brain(name: str) -> PiphenError:
         f"no brain serves {name}; start one with `piphen up FLEET.yaml`, "
         "and use the same ROS_DOMAIN_ID here"
     )
-
-
-class _Follower:
-    """Stays with one task, by sending its id to whichever brain is there."""
-
-    def __init__(
-        self,
-        client: Client,
-        action: ActionClient,
-        show: Callable[[Progress], None],
-        ask: Callable[[str], bool],
-    ) -> None:
-        self._client, self._action, self._show, self._ask = client, action, show, ask
-        self._progress: Progress | None = None
-        self._heard = time.monotonic()
-        self._answered: Question | None = None
-        self._declined = False
-
-    def follow(self, goal: RunTask.Goal) -> TaskResult:
-        while (result := self._attempt(goal)).suspended and not self._declined:
-            if not goal.id or time.monotonic() - self._heard > OUTAGE_PATIENCE:
-                return replace(result, message=f"{result.message}; once it is back, {RESUME}")
-            goal.resume = self._progress is not None  # It has begun, so never begin it again.
-            self._report(silent=True)
-            self._client.wait(lambda: False, 1.0)
-        return result
-
-    def _attempt(self, goal: RunTask.Goal) -> TaskResult:
-        call = Call(
-            self._action,
-            goal,
-            decode=goals.decode_task_result,
-            failure=lambda why: TaskResult(False, f"the brain {why}", suspended=True),
-            clock=time.monotonic,
-            patience=OUTAGE_PATIENCE,
-        )
-        try:
-            while not self._client.wait(call.outcome.done, 0.2):
-                call.check()
-                if call.feedback:
-                    self._progress, call.feedback = goals.decode_progress(call.feedback), None
-                    self._heard = time.monotonic()
-                if self._progress or call.silence > _QUIET:
-                    self._report(silent=call.silence > _QUIET)
-        except BaseException:
-            call.cancel()
-            if not self._client.wait(lambda: call.over, 3.0):
-                _LOG.warning("the brain has not confirmed that the task is over; use `piphen stop`")
-            raise
-        return call.outcome.result()
-
-    def _report(self, *, silent: bool) -> None:
-        progress = self._progress or Progress(0, 0)
-        if silent:
-            progress = Progress(progress.done, progress.subtasks, (_WAITING,))
-        self._show(progress)
-        if (question := progress.question) and question != self._answered:
-            self._answered, yes = question, self._ask(question.text)
-            self._declined = not yes and question.text.startswith(RESTARTED)
-            try:
-                self._client.call(Answer, topics.ANSWER, question_id=question.id, yes=yes)
-            except NoAnswer:  # If the question is still open when the brain is back, ask again.
-                self._answered, self._progress = None, replace(progress, question=None)

@@ -12,7 +12,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from std_srvs.srv import Trigger
 
 from piphen import msg
-from piphen_ros.brain.mission import Progress
+from piphen_ros.brain.progress import Progress
 from piphen_ros.cerebellum.cerebellum import Cerebellum
 from piphen_ros.cerebellum.tally import Tally
 from piphen_ros.fleet import topics
@@ -49,7 +49,7 @@ class RosRun:
 
 def run_over_ros(
     fleet: Fleet,
-    task: Task,
+    task: Task | Callable[[Client], Task],
     show: Callable[[Progress], None] = lambda _: None,
     *,
     video: Path | None = None,
@@ -61,7 +61,7 @@ def run_over_ros(
 
     Args:
         fleet: A fleet with a simulator as its backend.
-        task: What it should do.
+        task: What it should do, or a function that decides so once the fleet is ready.
         show: Told of the progress a few times a second.
         video: Where to record the run.
         picture: Where to save a PNG of the table at the end.
@@ -82,13 +82,16 @@ def run_over_ros(
         folder = Path(temporary)
         simulator: Parameters = {
             **options,
+            "task": str(task_file := folder / "task.yaml"),
             "view": view,
             "real_time_factor": float(real_time_factor),
         }
-        wanted = _prepare(fleet, task, folder, simulator)
+        wanted = _prepare(fleet, folder, simulator)
         with started(fleet, wanted, folder) as children, Client(LOCAL_ONLY) as client:
             client.watch = partial(require_all, children)
             _await_robots(client, fleet)
+            task = task if isinstance(task, Task) else task(client)
+            task_file.write_text(task.model_dump_json(), encoding="utf-8")
             client.call(Trigger, topics.SIM_START)
             result = client.run(task, show)
             answer = client.call(Trigger, topics.SIM_REPORT)
@@ -102,14 +105,13 @@ def run_over_ros(
     return RosRun(report, memory)
 
 
-def _prepare(fleet: Fleet, task: Task, folder: Path, simulator: Parameters) -> list[Process]:
+def _prepare(fleet: Fleet, folder: Path, simulator: Parameters) -> list[Process]:
     """The folder is also the nodes' ROS_HOME, so that no emergency stop outlives the run."""
     lasting = fleet.recording.model_copy(update={"folder": base_folder(fleet)})
     fleet = fleet.model_copy(update={"recording": lasting})  # What is kept of a failure does.
-    fleet_file, task_file = folder / "fleet.yaml", folder / "task.yaml"
+    fleet_file = folder / "fleet.yaml"
     fleet_file.write_text(fleet.model_dump_json(), encoding="utf-8")
-    task_file.write_text(task.model_dump_json(), encoding="utf-8")
-    wanted = processes(fleet, fleet_file, parameters={SIM: {**simulator, "task": str(task_file)}})
+    wanted = processes(fleet, fleet_file, parameters={SIM: simulator})
     return [replace(p, environment={**p.environment, "ROS_HOME": str(folder)}) for p in wanted]
 
 

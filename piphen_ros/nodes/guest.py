@@ -8,9 +8,15 @@ from typing import Self
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 
 from piphen_ros.fleet import network
+
+_NO_TYPE_SERVICE = Parameter("start_type_description_service", value=False)
+"""Nobody asks a guest for its types, and that service would make a stop wait for NumPy."""
+_EAGER_POLL, _POLL = 0.005, 0.1
+"""Discovery by itself ends no wait, so a wait looks up this often: at first, and later on [s]."""
 
 
 class Guest:
@@ -35,8 +41,10 @@ class Guest:
                 context=self._context,
                 start_parameter_services=False,
                 enable_rosout=False,
+                parameter_overrides=[_NO_TYPE_SERVICE],
             )
         self._executor = SingleThreadedExecutor(context=self._context)
+        self._acquainted = time.monotonic() + network.ROLL_CALL
         self.watch: Callable[[], None] = lambda: None
 
     def __enter__(self) -> Self:
@@ -53,10 +61,10 @@ class Guest:
         self._executor.add_node(self.node)
         try:
             while not condition():
-                if time.monotonic() > deadline:
+                if (now := time.monotonic()) > deadline:
                     return False
                 self.watch()
-                self._executor.spin_once(0.1)
+                self._executor.spin_once(_EAGER_POLL if now < self._acquainted else _POLL)
             return True
         finally:
             self._executor.remove_node(self.node)

@@ -1,6 +1,6 @@
 """The demo's task and fleet, for a task's name, a file or a sentence."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from math import degrees
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from piphen_ros.language.chat import LanguageModel
 from piphen_ros.nodes.scenario import simulated_fleet
 from piphen_ros.planning.instructions.interpreter import Interpreter
 from piphen_ros.planning.instructions.orders import Refusal, Unread, Unseen
-from piphen_ros.planning.instructions.reading import Reading, is_sentence
+from piphen_ros.planning.instructions.reading import is_sentence
 from piphen_ros.planning.instructions.setting import Setting
 from piphen_ros.planning.task import Task
 from piphen_ros.simulation.worlds import starting_objects
@@ -19,18 +19,12 @@ _WORLDS = "tray", "table", "stack", "push"
 
 
 def scenario_for(
-    wish: str,
-    file: Path | None,
-    robots: int | None,
-    seed: int | None,
-    backend: str | None,
-    agree: Callable[[Reading], Task],
-) -> tuple[Task, Fleet]:
+    wish: str, file: Path | None, robots: int | None, seed: int | None, backend: str | None
+) -> tuple[Task | None, Fleet]:
     """A task, and a simulated fleet for it. The other arguments are those of `simulated_fleet`.
 
-    A sentence is read against the objects that the simulator will lay out, since the referee must
-    know the task before it starts. Without a fleet file, it gets the first world where it makes
-    sense. Its reading goes through `agree`.
+    A sentence gets no task here: it is read once the robots run, against what they see. The
+    simulator's layouts are tried only to set the stage, which is the first where it makes sense.
 
     Raises:
         Refusal: If a sentence makes sense nowhere.
@@ -42,13 +36,13 @@ def scenario_for(
     fleets = (simulated_fleet(file, Task.find(world), robots, seed, backend) for world in _WORLDS)
     for fleet in [next(fleets)] if file else _and_without_plates(fleets):
         try:
-            reading = interpreter.read(wish, Setting.of(fleet, starting_objects(fleet)))
+            interpreter.read(wish, Setting.of(fleet, starting_objects(fleet)))
         except Unread:
             raise
         except Refusal as refusal:
             refusals.append(refusal)
         else:
-            return agree(reading), fleet
+            return None, fleet
     raise min(refusals, key=lambda refusal: isinstance(refusal, Unseen))
 
 

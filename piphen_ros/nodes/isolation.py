@@ -8,11 +8,9 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 
 from piphen_ros.fleet import topics
+from piphen_ros.fleet.network import ROLL_CALL
 from piphen_ros.nodes import wiring
 from piphen_ros.scene.errors import PiphenError
-
-_LISTEN = 3.5
-"""A participant that missed our first announcements is heard at its next, within 3 s [s]."""
 
 
 class DomainInUse(PiphenError):
@@ -44,7 +42,7 @@ def ensure_alone(node: Node, robots: Iterable[str], *, bridged: bool = False) ->
     }
     heartbeats: list[bytes] = []
     listener = wiring.subscription(node, topics.HEARTBEAT, "", heartbeats.append, raw=True)
-    executor, deadline = SingleThreadedExecutor(context=node.context), time.monotonic() + _LISTEN
+    executor, deadline = SingleThreadedExecutor(context=node.context), time.monotonic() + ROLL_CALL
     executor.add_node(node)
     try:
         while time.monotonic() < deadline:

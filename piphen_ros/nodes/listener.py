@@ -1,5 +1,6 @@
 """Listening to a fleet's diagnostics: a few kilobytes a second, and never an image or a graph."""
 
+import math
 import re
 import time
 from collections import defaultdict
@@ -23,6 +24,8 @@ from piphen_ros.scene.signals import ServoHealth
 
 FIRST_HEARING = 4.5
 """Discovery takes up to about 3 s, and each node then reports once a second [s]."""
+_TURN, _GLANCE = 1.1 * wiring.DIAGNOSTICS_PERIOD, 0.03
+"""A node that has been found has reported after so long, which is checked this often [s]."""
 _MEMORY = 4.0
 """What has not been repeated for this long is forgotten [s]."""
 _ROBOT_TOPIC = re.compile(rf"/(\w+)/({topics.SIGHTING.name}|{topics.SERVO_STATES.name})")
@@ -51,6 +54,19 @@ class Listener:
             self._client.wait(lambda: False, min(left, 0.5))
             self._meet()
         return Hearing({name: self._voice(name) for name in self._robots}, self._voice(BRAIN))
+
+    def survey(self, seconds: float) -> Hearing:
+        """Like `listen`, but only until every node of the brain's fleet has had its turn."""
+        deadline, count, turn = time.monotonic() + seconds, 0, math.inf
+        while (now := time.monotonic()) < deadline:
+            names = map(topics.DIAGNOSTICS.of, self._robots)
+            if count != (count := sum(map(self._client.node.count_publishers, names))):
+                turn = now + _TURN
+            hearing = self.listen(_GLANCE)
+            heard = ({"control", "camera"} <= v.reports.keys() for v in hearing.robots.values())
+            if now > turn and hearing.brain.reports and all(heard):
+                break
+        return self.listen(0)
 
     def _meet(self) -> None:
         names = (name for name, _ in self._client.node.get_topic_names_and_types())

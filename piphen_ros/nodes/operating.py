@@ -15,8 +15,7 @@ from piphen_ros.nodes import wiring
 from piphen_ros.nodes.actions import Call
 from piphen_ros.nodes.client import DISCOVERY_PATIENCE, Client
 from piphen_ros.nodes.convert import body
-from piphen_ros.nodes.convert.goals import decode_skill_result, encode_request
-from piphen_ros.nodes.stopping import ROLL_CALL, robots_seen
+from piphen_ros.nodes.stopping import robots_seen
 from piphen_ros.scene.errors import PiphenError
 from piphen_ros.scene.skills import Code, SkillRequest, SkillResult
 
@@ -43,7 +42,7 @@ class Console(Client):
         """
         seen = partial(robots_seen, self.node)
         if not names:
-            self.wait(lambda: False, ROLL_CALL)
+            self.muster(seen)
         if not self.wait(lambda: seen() and {*names} <= {*seen()}, DISCOVERY_PATIENCE):
             missing = ", ".join(f"{name!r:.40}" for name in names if name not in seen())
             sight = f"only {', '.join(seen())}" if seen() else "no robot"
@@ -81,6 +80,8 @@ class Console(Client):
 
     def perform(self, robot: str, request: SkillRequest) -> SkillResult:
         """Run a skill to its end. Whatever interrupts the wait, such as Ctrl-C, cancels it."""
+        from piphen_ros.nodes.convert.goals import decode_skill_result, encode_request
+
         client = ActionClient(self.node, RunSkill, topics.RUN_SKILL.format(robot=robot))
         self.wait(client.server_is_ready, DISCOVERY_PATIENCE)
         call = Call(

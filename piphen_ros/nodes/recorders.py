@@ -7,9 +7,6 @@ from piphen_ros.fleet import topics
 from piphen_ros.nodes.client import DISCOVERY_PATIENCE, Client
 from piphen_ros.scene.errors import PiphenError
 
-_STRAGGLERS = 3.0
-"""After the first recorder, the others have this long to be discovered [s]."""
-
 
 def find_recorders(client: Client, wanted: Sequence[str] = ()) -> list[str]:
     """The robots that are wanted, or else all that have a recorder running.
@@ -30,7 +27,7 @@ def find_recorders(client: Client, wanted: Sequence[str] = ()) -> list[str]:
             "and use the same ROS_DOMAIN_ID here"
         )
     if not wanted:
-        client.wait(lambda: False, _STRAGGLERS)
+        client.muster(found)
     return list(dict.fromkeys(wanted)) or found()
 
 

@@ -1,23 +1,22 @@
 """Stopping every robot in reach. It imports little, because every import delays the stop."""
 
-import os
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from piphen_ros.cerebellum.latch import label, neighbours
+from piphen_ros.fleet.network import ROLL_CALL
 from piphen_ros.scene.errors import PiphenError
 
 PATIENCE = 10.0
 """How long a robot that has not confirmed is tried [s]."""
-ROLL_CALL = 3.5
-"""A participant that missed our first announcements is heard at its next, within 3 s [s]."""
 _REPEAT, _HEAD_START = 0.1, 0.1
 """How often the stop is sent; and how long ROS waits for the robots on this machine [s]."""
+_ANSWERS = 256
+"""All robots confirm at once, and a shorter queue would lose the same ones every time."""
 
 
 @dataclass
@@ -58,6 +57,8 @@ def stop_all(fleets: Sequence[Path], confirm: Callable[[str], None]) -> Roll:
     while (missing := stop_here()) and time.monotonic() < began + _HEAD_START:
         time.sleep(0.005)
     try:
+        from concurrent.futures import ThreadPoolExecutor
+
         with _broadcast(note) as call_out, ThreadPoolExecutor(1) as reader:
             began, seen = time.monotonic(), call_out()
             expected = reader.submit(_labels, fleets)
@@ -93,37 +94,22 @@ def robots_seen(node: Any) -> list[str]:
 @contextmanager
 def _broadcast(note: Callable[[str], None]) -> Iterator[Callable[[], set[str]]]:
     """Yields a function that sends the stop once more, listens, and names the robots in sight."""
-    import rclpy
-    from rclpy.executors import SingleThreadedExecutor
-    from rclpy.signals import SignalHandlerOptions
-    from std_msgs.msg import Bool
+    from std_msgs.msg import Bool, String
 
-    from piphen_ros.fleet import network, topics
+    from piphen_ros.fleet import topics
     from piphen_ros.nodes import wiring
-
-    os.environ.update(network.profile())
-    context = rclpy.Context()
-    rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
-    node = rclpy.create_node(
-        f"_piphen_stop_{os.getpid()}",
-        context=context,
-        start_parameter_services=False,
-        enable_rosout=False,
-    )
-    estop, executor = wiring.publisher(node, topics.ESTOP), SingleThreadedExecutor(context=context)
-    wiring.subscription(node, topics.STOPPED, "", lambda message: note(message.data))
-    executor.add_node(node)
+    from piphen_ros.nodes.guest import Guest
 
     def call_out() -> set[str]:
+        """A robot that has just been found does not wait for the next repeat."""
+        audience = estop.get_subscription_count()
         estop.publish(Bool(data=True))
-        until = time.monotonic() + _REPEAT
-        while (left := until - time.monotonic()) > 0:
-            executor.spin_once(left)
-        return set(robots_seen(node))
+        guest.wait(lambda: estop.get_subscription_count() > audience, _REPEAT)
+        return set(robots_seen(guest.node))
 
-    try:
+    with Guest() as guest:
+        estop = wiring.publisher(guest.node, topics.ESTOP)
+        guest.node.create_subscription(
+            String, topics.STOPPED.name, lambda m: note(m.data), _ANSWERS
+        )
         yield call_out
-    finally:
-        executor.shutdown()
-        node.destroy_node()
-        context.shutdown()

@@ -11,12 +11,12 @@ import numpy as np
 from piphen_ros.commissioning.calibration.subject import NotCalibrated
 from piphen_ros.fleet import topics
 from piphen_ros.fleet.config import Fleet
+from piphen_ros.fleet.network import ROLL_CALL
 from piphen_ros.nodes import wiring
 from piphen_ros.nodes.client import DISCOVERY_PATIENCE
 from piphen_ros.nodes.convert import body
 from piphen_ros.nodes.operating import Console
 from piphen_ros.nodes.snapshots import LiveCamera
-from piphen_ros.nodes.stopping import ROLL_CALL
 from piphen_ros.robot.description import CAMERA_LINK
 from piphen_ros.scene.pose import Pose2
 from piphen_ros.scene.signals import Frame, JointReading

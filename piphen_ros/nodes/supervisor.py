@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from piphen_ros.control.guard import STALE_BODY
 from piphen_ros.fleet.config import Fleet
 from piphen_ros.fleet.processes import LEARNER, LOCAL_ONLY, RECORDER, SIM, Process
 from piphen_ros.nodes.children import REFUSED, Child, stop
@@ -57,6 +56,8 @@ def keep_running(children: Sequence[Child], warn: Callable[[str], None]) -> None
     Raises:
         ProcessDied: If one refuses its configuration, the simulator ends, or none is left.
     """
+    from piphen_ros.control.guard import STALE_BODY  # Slow to load, so only once they have started.
+
     living = list(children)
     while True:
         dead = next((child for child in living if child.status is not None), None)

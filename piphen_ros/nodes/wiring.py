@@ -11,7 +11,6 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 
 from piphen_ros.fleet.topics import Qos, Topic
-from piphen_ros.nodes.convert.basics import set_time
 from piphen_ros.nodes.convert.schemas import message_class
 from piphen_ros.scene.errors import BadMessage
 
@@ -56,6 +55,8 @@ def status(name: str, fault: str, warning: str, values: Mapping[str, object]) ->
 
 def diagnostics(stamp: float, *statuses: DiagnosticStatus) -> DiagnosticArray:
     """A diagnostics message."""
+    from piphen_ros.nodes.convert.basics import set_time  # `piphen stop` must not wait for NumPy.
+
     message = DiagnosticArray(status=list(statuses))
     set_time(message.header.stamp, stamp)
     return message

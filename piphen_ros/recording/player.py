@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from piphen_ros.brain.mission import TaskResult
+from piphen_ros.brain.progress import TaskResult
 from piphen_ros.fleet.config import Fleet
 from piphen_ros.fleet.limits import Limits
 from piphen_ros.planning.task import Task

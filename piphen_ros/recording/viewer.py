@@ -12,7 +12,7 @@ import rerun.blueprint as rrb
 from numpy.typing import NDArray
 
 from piphen_ros.brain.fusion import Fusion
-from piphen_ros.brain.mission import TaskResult
+from piphen_ros.brain.progress import TaskResult
 from piphen_ros.fleet.config import Fleet
 from piphen_ros.planning.task import Task
 from piphen_ros.recording import sketch

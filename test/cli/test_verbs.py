@@ -1,6 +1,7 @@
 """The piphen command, as a user runs it."""
 
 import io
+import itertools
 import json
 import os
 import signal
@@ -91,10 +92,43 @@ def test_bad_input_gets_a_message_and_status_2(arguments, complaint, monkeypatch
     assert complaint in capsys.readouterr().err
 
 
-def test_help_loads_no_heavy_library():
-    code = "import sys, piphen_ros.cli.main; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"numpy", "rclpy", "mujoco"} & set(loaded)
+def modules_after(code):
+    code = f"import contextlib, sys\nwith contextlib.suppress(SystemExit): {code}\n"
+    command = [sys.executable, "-c", code + "print(*sys.modules, file=sys.stderr)"]
+    return set(subprocess.run(command, capture_output=True, text=True, check=True).stderr.split())
+
+
+@pytest.mark.parametrize("line", ["--help", "demo --help", "bench table --help"])
+def test_help_loads_no_heavy_library(line):
+    loaded = modules_after(f"from piphen_ros.cli.main import app; app({line.split()})")
+    assert not {"numpy", "rclpy", "mujoco", "pydantic", "rich"} & loaded
+
+
+def test_the_stop_loads_nothing_that_would_delay_it_whatever_its_arguments():
+    code = "import piphen_ros.nodes.stopping as s; s.PATIENCE = 0; import piphen_ros.cli.main as m"
+    loaded = modules_after(f"{code}; m.app(['stop'])")
+    assert "rclpy" in loaded
+    assert not {"numpy", "pydantic", "piphen_ros.cli.demo"} & loaded
+    assert "rclpy" in modules_after(f"{code}; m.app(['stop', '--now', 'absent.yaml'])")
+
+
+def test_operating_a_fleet_loads_no_solver_or_image_library():
+    names = "operating", "listener", "following", "recorders", "supervisor"
+    loaded = modules_after("import " + ", ".join(f"piphen_ros.nodes.{name}" for name in names))
+    assert not {"scipy", "numba", "cv2"} & loaded
+
+
+def test_the_demo_reads_a_sentence_against_what_the_robots_see(piphen):
+    """Only the simulator knows that one of the objects is a banana."""
+    banana = "{class: banana, color: blue, at: [-0.2, -0.2], parts: [{size: [0.04, 0.04, 0.04]}]}"
+    shelf = "  shelf: {center: [0, -2], size: [0.6, 0.3], height: 0.74}\nrobots:"
+    text = Path(ONE_CUP).read_text().replace("robots:", shelf)
+    Path("f.yaml").write_text(f"{text}    - {banana}\nnaming: {{enabled: false}}\n")
+    demo = piphen("demo", "--lockstep", "--fleet", "f.yaml", "--task", "clear the table")
+    assert any("Looking round first" in line for line in demo.stdout), demo.stderr.read()
+    reading = "".join(itertools.takewhile(str.strip, demo.stdout))
+    assert "cup, count: all, onto: shelf" in reading
+    assert "banana" not in reading
 
 
 def test_a_missing_object_is_named_and_fails_the_demo(piphen):

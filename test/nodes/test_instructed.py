@@ -60,8 +60,8 @@ def test_a_dry_run_prints_a_file_from_the_brains_graph_and_rules(rig, tmp_path):
     assert "have not looked round" in output
 
 
-def demo(wish):
-    return scenario_for(wish, None, 1, 3, None, lambda reading: reading.task)
+def stage(wish):
+    return scenario_for(wish, None, 1, 3, None)
 
 
 @pytest.mark.parametrize(
@@ -73,15 +73,14 @@ def demo(wish):
         ("push the block to (0.3, -0.25)", "push"),
     ],
 )
-def test_the_demo_gives_a_sentence_the_world_of_the_shipped_task(wish, like):
-    task, fleet = demo(wish)
-    assert fleet == demo(like)[1]
-    assert [goal.onto or goal.at for goal in task.goals] == [
-        g.onto or g.at for g in Task.find(like).goals
-    ]
+def test_the_demo_gives_a_sentence_the_world_of_the_shipped_task_but_no_goals(wish, like):
+    assert stage(wish) == (None, stage(like)[1])
 
 
 def test_the_demo_clears_a_table_that_can_be_cleared_and_refuses_with_the_best_reason():
-    assert {goal.what.label for goal in demo("clear the table")[0].goals} == {"cup"}
+    assert {prop.label for prop in stage("clear the table")[1].simulation.objects} == {
+        "cup",
+        "tray",
+    }
     with pytest.raises(Refusal, match="does not fit on the tray"):
-        demo("put the plates on the tray")
+        stage("put the plates on the tray")

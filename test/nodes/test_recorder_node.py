@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from domains import own_domain
 
-from piphen_ros.brain.mission import TaskResult
+from piphen_ros.brain.progress import TaskResult
 from piphen_ros.fleet import topics
 from piphen_ros.fleet.config import Fleet
 from piphen_ros.fleet.demo import demo_fleet

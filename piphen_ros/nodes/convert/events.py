@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import TypeAdapter
 from std_msgs.msg import String
 
-from piphen_ros.brain.mission import TaskResult
+from piphen_ros.brain.progress import TaskResult
 from piphen_ros.fleet.limits import Limits
 from piphen_ros.nodes.convert import basics
 from piphen_ros.planning.task import Task

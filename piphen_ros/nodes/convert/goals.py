@@ -5,7 +5,7 @@ from collections.abc import Collection
 from piphen import msg
 from piphen.action import RunSkill, RunTask
 from piphen_ros.brain.dialogue import Question
-from piphen_ros.brain.mission import Progress, TaskResult
+from piphen_ros.brain.progress import Progress, TaskResult
 from piphen_ros.nodes.convert import basics
 from piphen_ros.nodes.convert.body import by_joint
 from piphen_ros.planning.task import Task, shipped_tasks
