@@ -50,7 +50,7 @@ def faults(
     parts: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[PART]...",
+            metavar="PART",
             help="loss, partition, kills, stops, malformed or memory. All by default.",
         ),
     ] = None,
@@ -65,6 +65,16 @@ def faults(
     summary = bench_faults(parts or PARTS, seed, quick=quick, logs=logs)
     finish(summary, json)
     raise typer.Exit(0 if summary.passed else 1)
+
+
+@app.command()
+def interfaces(quick: Quick = False, json: Json = None) -> None:
+    """Time commands, services and actions, on small and large inputs."""
+    from piphen_ros.bench.interfaces import bench_interfaces
+
+    typer.echo("  first    end    CPU  [ms]")
+    finish(summary := bench_interfaces(print, quick=quick), json)
+    raise typer.Exit(int(bool(summary.failed)))
 
 
 @app.command()
