@@ -18,11 +18,11 @@ from piphen_ros.bench.interfaces_timing import Times, measure
 from piphen_ros.bench.scale_hall import Hall, hall_fleet
 from piphen_ros.bench.testbed import Bed, inside
 from piphen_ros.bench.testbed_program import Program
-from piphen_ros.commissioning.fleet_file import with_changes
+from piphen_ros.commissioning.fleet_file import Changes, with_changes
 from piphen_ros.fleet import topics
 from piphen_ros.fleet.config import MAX_ROBOTS
 from piphen_ros.fleet.demo import demo_fleet
-from piphen_ros.fleet.processes import MICROBRAINS, processes
+from piphen_ros.fleet.processes import MICROBRAINS, Parameters, processes
 from piphen_ros.nodes.operating import Console
 from piphen_ros.pipn.tracks.box import Box
 from piphen_ros.pipn.tracks.files import Tracks
@@ -72,7 +72,7 @@ def bench_interfaces(show: _Show, *, quick: bool = False) -> InterfaceSummary:
 
 
 def _one_robot(folder: Path, show: _Show, *, quick: bool) -> list[Timing]:
-    changes = {
+    changes: Changes = {
         ("simulation", "objects"): [{"class": "cup", "color": "red", "at": _CUP}],
         ("recording", "folder"): folder,
         ("learning", "enabled"): True,
@@ -98,7 +98,7 @@ def _hall(folder: Path, show: _Show) -> list[Timing]:
         for name in MICROBRAINS, BRAIN:
             (node,) = processes(bed.fleet, bed.fleet_file, name)
             bed.start(replace(node, parameters={**node.parameters, "use_sim_time": False}))
-        parameters = {"fleet": str(bed.fleet_file), "objects": float(_OBJECTS)}
+        parameters: Parameters = {"fleet": str(bed.fleet_file), "objects": float(_OBJECTS)}
         module = f"{__package__}.interfaces_robots"
         bed.start(Program(ROBOT, "replayed", "/", parameters, node.environment, module))
         bed.await_robots()
@@ -127,5 +127,5 @@ def _tosses(count: int) -> Tracks:
     turns = Rotation.random(count, rng).as_quat(scalar_first=True)
     speeds = rng.normal(0, (0.7, 0.7, 0.1, 2, 2, 2), (count, 6))
     launches = np.hstack([np.tile((0, 0, 0.2), (count, 1)), turns, speeds])
-    states = as_states(cube.roll(launches, dt * np.arange(rows + 1))[0], dt)[:, :rows]
+    states = as_states(cube.roll(launches, dt * np.arange(rows + 1.0))[0], dt)[:, :rows]
     return Tracks(np.concatenate(states), rows * np.arange(count + 1), dt)

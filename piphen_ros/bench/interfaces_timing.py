@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple, cast
 
 from rclpy.action import ActionClient
 
@@ -86,7 +86,7 @@ def _run(bed: Bed, folder: Path, case: Command) -> Times:
         text=True,
     ) as process:
         try:
-            select.select([process.stdout], [], [], _PATIENCE)
+            select.select([cast(IO[str], process.stdout)], [], [], _PATIENCE)
             first = _now() - began
             if case.status is None:
                 process.terminate()
@@ -120,7 +120,7 @@ def _calls(bed: Bed, case: Service, fields: dict[str, Any]) -> Iterator[_Trial]:
 
 
 @contextmanager
-def _goals(bed: Bed, case: Action, fields: dict[str, Any]) -> Iterator[_Trial]:
+def _goals(bed: Bed, case: Service, fields: dict[str, Any]) -> Iterator[_Trial]:
     client = ActionClient(bed.client.node, case.kind, case.name.format(robot=ROBOT))
 
     def trial() -> Times:

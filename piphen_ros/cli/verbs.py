@@ -23,8 +23,8 @@ class Verbs(TyperGroup):
     """Builds each verb when it is asked for, and lists them in sections."""
 
     def __init__(self, **settings: Any) -> None:
-        names: dict[str, Any] = {name: None for names in _SECTIONS.values() for name in names}
-        super().__init__(**settings | {"commands": names})
+        settings["commands"] = {name: None for names in _SECTIONS.values() for name in names}
+        super().__init__(**settings)
 
     def get_help_option(self, ctx: Any) -> Any:
         """See `_unvalidated`."""

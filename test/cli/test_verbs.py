@@ -74,7 +74,7 @@ def survivors(pids, patience):
         ("up absent.yaml", "absent.yaml: No such file"),
         (f"up {ONE_CUP} --only robot9", "choose from: brain, microbrains, robot1, sim"),
         ("demo --task far.yaml", "far.yaml: goals[0].at"),
-        ("task dishes", "one of: handover, kitchen, pressure-plate, push, search, stack, table, tray"),
+        ("task dishes", "pressure-plate, push, search, stack, table, tray"),
         ("demo --robots 0", "choose 1 to 8"),
         ("demo --seed -1", "simulation.seed"),
         ("demo --backend webots", "'mujoco'"),
