@@ -122,8 +122,8 @@ class Agenda:
         if not queue or self._expected is None:
             return None
         move = queue[0]
-        carried = any(job.item.id in {move.item.id, *move.awaits} for job in self.jobs.values())
-        return None if carried or any(m in self._open for m in move.after) else move
+        held_up = any(job.delays(move) for job in self.jobs.values())
+        return None if held_up or any(m in self._open for m in move.after) else move
 
     def spare(self, robot: str) -> bool:
         """Whether a robot has no move to come, while several others are at work."""

@@ -60,6 +60,11 @@ class Job:
         contents = {item.id: item for item in unpacked(self.contents, self.target)}
         return contents | {self.item.id: self.target}
 
+    def delays(self, move: Move) -> bool:
+        """Whether a move must wait for this job to end."""
+        inside = move.laden and any(map(move.item.carries, (self.item, self.target)))
+        return inside or self.item.id in {move.item.id, *move.awaits}
+
     def obstacles(self, resting: Iterable[SceneObject]) -> list[SceneObject]:
         """What stands where the object is to go.
 

@@ -164,12 +164,16 @@ class Mission:
             f"{s.name}: {s.problem}" for s in subtasks if s.problem and s.name not in in_hand
         ]
         failures += [f"{item.name}: still held by {robot}" for robot, item in held.items()]
-        if not interruption and (self.task.look or any(g.count == "all" for g in self.task.goals)):
+        if not interruption and (self.task.look or self._wants_all):
             failures += [f"{name}: no robot could look at it" for name in self._survey.unseen]
         summary = f"{progress.done} of {progress.subtasks} done"
         message = "; ".join(filter(None, [interruption, summary, *failures]))
         success = not interruption and not failures
         return TaskResult(success, message, progress.done, progress.subtasks, tuple(failures))
+
+    @property
+    def _wants_all(self) -> bool:
+        return any(goal.count == "all" for goal in self.task.goals)
 
     def _open_up(self) -> Script[None]:
         if self.task.assembles and not self._teamwork.met:
@@ -220,7 +224,8 @@ class Mission:
             return False
         # A closer look may find what is missing, or clear up what seems to be in the way.
         doubtful = any(s.doubtful for s in agenda.plan.subtasks) or survey.unseen
-        if (doubtful or agenda.mislaid) and not survey.thorough:
+        # If a goal wants `all`, nothing else would show that a mislaid object is one of them.
+        if (doubtful or (agenda.mislaid and self._wants_all)) and not survey.thorough:
             survey.look_closely()
             return False
         return not (team.away and (doubtful or agenda.postponed)) and not self._consult()

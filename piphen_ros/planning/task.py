@@ -88,6 +88,11 @@ def _one_or_more(value: object) -> object:
     return () if value is None else value if isinstance(value, list | tuple) else [value]
 
 
+def _text(value: object) -> object:
+    """A name may be a number, or be left blank."""
+    return "" if value is None else str(value) if isinstance(value, int | float) else value
+
+
 def _each_once(robots: tuple[str, ...]) -> tuple[str, ...]:
     if len(set(robots)) < len(robots):
         raise ValueError("name each robot once")
@@ -95,7 +100,7 @@ def _each_once(robots: tuple[str, ...]) -> tuple[str, ...]:
 
 
 _Robots = Annotated[tuple[Name, ...], BeforeValidator(_one_or_more), AfterValidator(_each_once)]
-_Label = Annotated[str, Field(coerce_numbers_to_str=True, max_length=64), AfterValidator(str.lower)]
+_Label = Annotated[Word, BeforeValidator(_text)]
 
 
 class Goal(Section):
@@ -177,7 +182,9 @@ class Task(Section):
     """A whole task file."""
 
     version: Literal[1]
-    name: Annotated[str, Field(max_length=80)] = "task"
+    name: Annotated[str, Field(max_length=80), BeforeValidator(lambda v: _text(v) or "task")] = (
+        "task"
+    )
     goals: tuple[Goal, ...] = Field((), max_length=MAX_GOALS)
     together: tuple[TeamGoal, ...] = Field((), max_length=MAX_TEAM_GOALS)
     look: bool = False

@@ -1,6 +1,7 @@
 """Goals that name their robots, wait for one another, or move a dish with what is in it."""
 
 import json
+from concurrent.futures import Future
 from dataclasses import replace
 
 import pytest
@@ -102,6 +103,33 @@ def test_of_two_plates_the_filled_one_is_served_and_spare_food_stays(failing):
     assert team.run(SALAD).success
     assert team.on("white_plate") == ["green", "red"]
     assert (team.objects["blue_plate"], team.objects["spare"]) == (other, spare)
+
+
+def test_what_another_goal_wants_is_taken_out_before_the_dish_leaves():
+    contents = food("red", 0.04, -0.24, on=PLATE.floor), food("green", -0.04, -0.24, on=PLATE.floor)
+    team = Waiters(fleet(), PLATE, *contents)
+    assert team.run(SERVE + ", {object: red block, at: [-0.4, -0.25], robots: robot2}").success
+    assert [what.skill for _, what in team.log if what.skill[0] == "p"][:2] == ["pick", "place"]
+    assert team.on("white_plate") == ["green"]
+
+
+def test_a_cup_that_a_pick_misses_is_looked_for_before_all_are_called_done():
+    class Squinters(Puppets):
+        lost = None
+
+        def send(self, robot, request):
+            if request.skill == "pick" and not self.lost:
+                self.lost, outcome = self.objects.pop("red_cup"), Future()
+                outcome.set_result(SkillResult(Code.NOT_FOUND, "saw no red cup"))
+                return outcome
+            if request.skill == "look" and self.lost:
+                self.objects.setdefault("red_cup", self.lost)
+            return super().send(robot, request)
+
+    tray = thing("white tray", 0, -0.25)
+    loaded = thing("blue cup", 0, -0.25, on=tray.floor)
+    team = Squinters(fleet(1), tray, loaded, thing("red cup", 0.4, -0.25))
+    assert team.run("{object: cup, count: all, onto: tray}").message == "2 of 2 done"
 
 
 def test_a_dish_that_is_set_aside_on_its_way_is_not_filled_again():
