@@ -114,7 +114,8 @@ class Squad:
         for name, (number, _) in orders.items():
             yield from self.escorts[name].catch_up(number)
         if failed and not satisfied and (bound or len(failed) == len(outcomes)):
-            check(failed[0])
+            # One that was only stopped may have heard of another's failure, which is the cause.
+            check(min(failed, key=lambda outcome: outcome.result().code is Code.STOPPED))
 
 
 def listed(names: Iterable[str]) -> str:

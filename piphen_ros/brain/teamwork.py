@@ -1,9 +1,11 @@
-"""The team skills that roam the floor: those that a task asks for, and the search."""
+"""The team skills: those that a task asks for, and the search."""
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 from piphen_ros.brain.agenda import Agenda
+from piphen_ros.brain.assemblies import Assembly
 from piphen_ros.brain.escort import EXCUSES, Script, spelled
 from piphen_ros.brain.setbacks import MAX_FAILURES
 from piphen_ros.brain.squad import Squad, listed
@@ -71,23 +73,37 @@ class Teamwork:
         return self._search(sorted(free[:MAX_SEARCHERS]), wanted)
 
     def _meet(self, goal: TeamGoal) -> Script[str]:
-        team = self._team
-        members = sorted(set(goal.robots or team.fleet.robots))
+        members = sorted(set(goal.robots or self._team.fleet.robots))
+        if goal.what and goal.into and goal.depth:
+            assembly = Assembly(self._team, self._squad, (goal.what, goal.into), goal.depth)
+            attempt = partial(assembly.attempt, members)
+            # The squad keeps them between tries, or one would set off to put its load down.
+            return self._persist(
+                members,
+                lambda: self._squad.lead(members, goal.skill, self._persist(members, attempt)),
+            )
         request = SkillRequest(goal.skill, (*(goal.at or (0.0, 0.0)), 0.0))
         step = f"run {goal.skill}" + (f" to {spelled(goal.at)}" if goal.at else "")
+        return self._persist(members, partial(self._roam, members, request, goal.skill, step))
+
+    def _persist(
+        self, members: Sequence[str], attempt: Callable[[], Script[str | None]]
+    ) -> Script[str]:
+        """Try again after a failure or an outage. Returns why it was given up, or else ""."""
+        team, squad = self._team, self._squad
         stops = failures = 0
         while True:
+            activity, squad.activity = squad.activity, ""
             while any(team.trouble(name) or name in team.away for name in members):
-                yield  # The mission ends if that lasts.
+                yield  # The mission ends if that lasts, since nobody is doing anything.
+            squad.activity = activity
             try:
-                yield from self._roam(members, request, goal.skill, step)
+                return (yield from attempt()) or ""
             except SkillFailed as failure:
                 stops += failure.code is Code.STOPPED
                 failures += failure.code is not Code.STOPPED or stops > EXCUSES
                 if failures >= MAX_FAILURES or failure.code is Code.INVALID:
                     return str(failure) or failure.code.value
-            else:
-                return ""
 
     def _search(self, members: Sequence[str], wanted: Sequence[Selector]) -> Script[None]:
         """It ends when the plan lacks nothing, or else when the robots have nowhere left to go."""

@@ -5,13 +5,14 @@ from dataclasses import replace
 
 from piphen_ros.cerebellum.memory import Load
 from piphen_ros.control.grasps import Grip
+from piphen_ros.control.joinery import STEADY
 from piphen_ros.control.situation import Motion, Situation
 from piphen_ros.robot.arm import Arm
 from piphen_ros.scene.objects import SceneObject, stands_in
 from piphen_ros.scene.pose import Pose2
 from piphen_ros.scene.signals import Command
 
-CLASPING = ("grasp", "release")
+CLASPING = ("grasp", STEADY, "release")
 """In these phases the fingers may press on an object that still, or already, lies on a surface."""
 _LOW = 0.1
 """A tool this close above a surface has not lifted what it clasps [m]."""

@@ -21,7 +21,8 @@ if TYPE_CHECKING:
     from piphen_ros.simulation.report import Report
 
 _TASKS = (
-    "table, tray, push, stack, search, handover, kitchen, pressure-plate, a file or a sentence."
+    "table, tray, push, stack, search, handover, kitchen, assembly, pressure-plate, "
+    "a file or a sentence."
 )
 _BACKENDS = "mujoco (the default), emulated-servos or gazebo."
 

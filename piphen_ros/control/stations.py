@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Self
 
 from piphen_ros.control.grasps import by_rim, grasps
 from piphen_ros.robot.arm import Arm
@@ -38,6 +39,11 @@ class Station:
     pose: Pose2
     gap: float
     base: Base
+
+    @classmethod
+    def before(cls, surface: Surface, pose: Pose2, base: Base) -> Self:
+        """That of a robot which stands facing a surface."""
+        return cls(pose, surface.footprint.distance(*pose[:2]) - _PLINTH * surface.solid, base)
 
     @property
     def space(self) -> Footprint:

@@ -14,7 +14,9 @@ _Side = Annotated[Number, Field(ge=0.002, le=0.4)]
 _Offset = Annotated[Number, Field(ge=-0.3, le=0.3)]
 CLASSES = ("plate", "cup", "cutlery", "tray", "block")
 """The objects whose shapes are built in."""
-World = Literal["table", "tray", "push", "stack", "search", "handover", "kitchen", "pressure-plate"]
+World = Literal[
+    "table", "tray", "push", "stack", "search", "handover", "kitchen", "assembly", "pressure-plate"
+]
 
 
 def _triple(value: object) -> object:

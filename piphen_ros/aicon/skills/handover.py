@@ -8,22 +8,13 @@ import math
 from dataclasses import replace
 
 from piphen_ros.aicon.skills.converging import converge
-from piphen_ros.aicon.skills.pair import Pair
-from piphen_ros.aicon.skills.squad import muster
+from piphen_ros.aicon.skills.pair import Pair, clasp, pair_up
 from piphen_ros.control import passing
 from piphen_ros.control.grasps import PLAY, Grip
 from piphen_ros.control.passing import Passage
 from piphen_ros.control.situation import Motion, Situation
-from piphen_ros.control.skills.feeling import settle
 from piphen_ros.control.skills.handling import Descent
-from piphen_ros.control.skills.steps import (
-    close_jaw,
-    let_go,
-    observe,
-    sharer,
-    squeeze,
-    withdraw,
-)
+from piphen_ros.control.skills.steps import let_go, sharer, squeeze, withdraw
 from piphen_ros.fleet.rules import overweight
 from piphen_ros.robot.description import GRIPPER_CLOSED, JAW_LENGTH
 from piphen_ros.scene.pose import vec3, wrap
@@ -32,8 +23,6 @@ from piphen_ros.scene.skills import Code, SkillFailed, SkillRequest
 
 _PLAY = 0.018
 """Room on each side of the object as the receiver's fingers come down [m]."""
-_WIDTH_ERROR = 0.012
-"""A jaw that stops further than this from the object's width has met something else [m]."""
 _DROOP = 0.006
 """Gear play lets a load hang this much lower than its robot's encoders say [m]."""
 _DOUBT = 0.025
@@ -45,10 +34,10 @@ def handover(robot: Situation, request: SkillRequest) -> Motion[str]:
 
     Both begin a step back from that surface, facing it.
     """
-    if len(request.partners) != 1 or request.partners[0] not in robot.teammates:
-        raise SkillFailed(Code.INVALID, "a handover takes exactly one teammate in `partners`")
-    robot.careful = True
-    pair = yield from _get_ready(robot, request)
+    pair = yield from pair_up(robot, request)
+    if robot.grip is None:  # The raised arm tells the partner which it is.
+        yield from robot.controller.reach(robot, pair.arm, pair.arm.carrying, 0.0)
+    yield from pair.meet("get ready")
     passage = _passage(pair)
     robot.intent = replace(robot.intent, target=passage.item.name)
     giving = robot.grip is not None
@@ -64,23 +53,6 @@ def handover(robot: Situation, request: SkillRequest) -> Motion[str]:
     yield from withdraw(robot)
     verb = "gave the {} to {}" if giving else "took the {} from {}"
     return verb.format(passage.item.name, pair.partner.state.name)
-
-
-def _get_ready(robot: Situation, request: SkillRequest) -> Motion[Pair]:
-    """Raise the arm, which tells the partner which it is, and look from a step back."""
-    squad = yield from muster(robot, request)
-    arms = robot.model.arms
-    arm = robot.grip.arm if robot.grip else arms[request.arm or next(iter(arms))]
-    pair = Pair(robot, request, squad, arm)
-    robot.begin("look")
-    yield from observe(robot, request.position, frames=3)
-    if robot.grip is None:
-        if robot.loaded(arm):
-            message = "the gripper holds something unknown; use `piphen open --let-go`"
-            raise SkillFailed(Code.INVALID, message)
-        yield from robot.controller.reach(robot, arm, arm.carrying, 0.0)
-    yield from pair.meet("get ready")
-    return pair
 
 
 def _passage(pair: Pair) -> Passage:
@@ -133,14 +105,7 @@ def _take(pair: Pair, direction: float) -> Motion[None]:
     robot.begin("grasp")
     yield from descent.slide(passing.HOVER, _PLAY)
     yield from pair.abreast()
-    yield from descent.slide(0.0, _PLAY, speed=0.08)
-    yield from descent.slide(0.0, PLAY / 4, speed=0.05)  # Or the jaw would wrench it across.
-    yield from close_jaw(robot, arm)
-    yield from settle(robot, {}, rest=True)
-    gap = (robot.joints.positions[arm.gripper] - GRIPPER_CLOSED) * JAW_LENGTH
-    if not robot.loaded(arm) or abs(gap - grasp.width) > _WIDTH_ERROR or gap < grasp.width / 3:
-        yield from withdraw(robot)
-        raise SkillFailed(Code.MISSED, f"the fingers did not close on the {item.name}")
+    yield from clasp(descent, item, _PLAY, PLAY / 4)
     own_id = f"{robot.name}/given{robot.now:.0f}"  # Not the giver's, nor one of the tracker's.
     robot.grip = Grip.of(arm, replace(item, id=own_id), grasp)
     robot.begin("hold")

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from piphen_ros.backends.props import COLORS, KINDS, WALL, mass_distribution, solids
+from piphen_ros.backends.props import COLORS, KINDS, WALL, OwnShape, mass_distribution, solids
 from piphen_ros.robot.urdf import add
 from piphen_ros.scene.objects import SceneObject
 
@@ -56,5 +56,5 @@ def add_prop(world: Element, name: str, item: SceneObject, friction: float | Non
         geom.set("rgba", " ".join(map(str, COLORS[item.color])))
         if friction is not None:
             geom.set("friction", str(friction))
-        if friction is not None or item.label == "block":
+        if friction is not None or (item.label == "block" and not isinstance(item, OwnShape)):
             geom.attrib |= _YIELDING

@@ -108,7 +108,7 @@ def teamwork(
         Option(
             "--task",
             metavar="T",
-            help="search, handover, kitchen or pressure-plate; all by default.",
+            help="A demo, such as handover; all by default.",
         ),
     ] = None,
     robots: Annotated[int | None, Option(metavar="N", help="Each demo's own by default.")] = None,

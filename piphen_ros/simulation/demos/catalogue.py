@@ -9,10 +9,11 @@ from piphen_ros.backends.truth import Truth
 from piphen_ros.fleet.config import Fleet
 from piphen_ros.scene.errors import UnknownName
 from piphen_ros.scene.objects import SceneObject
-from piphen_ros.simulation.demos import handover, kitchen, pressure_plate, search
+from piphen_ros.simulation.demos import assembly, handover, kitchen, pressure_plate, search
 from piphen_ros.simulation.demos.demo import Demo, Umpire
 
 DEMOS: dict[str, Demo] = {
+    "assembly": assembly.DEMO,
     "handover": handover.DEMO,
     "kitchen": kitchen.DEMO,
     "pressure-plate": pressure_plate.DEMO,
@@ -28,8 +29,9 @@ def demo_of(name: str) -> Demo:
 
 
 def umpires(truth: Truth, fleet: Fleet, objects: Sequence[SceneObject]) -> dict[str, Umpire]:
-    """By name: that of the fleet's world, and pressure plate's in any room with a door."""
+    """By name: that of the fleet's world, and those that doors or the user's shapes call for."""
     wanted = {fleet.simulation.world, "pressure-plate" if fleet.doors else ""}
+    wanted |= {"assembly" for prop in fleet.simulation.objects or () if prop.parts}
     return {
         name: demo.umpire(truth, fleet, objects)
         for name, demo in DEMOS.items()
