@@ -10,21 +10,34 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, TypeAdapter
 
-from piphen_ros.bench.distill_planted import SOUND
+from piphen_ros.bench.distill_language import (
+    Authorship,
+    Error,
+    Errors,
+    Judgement,
+    try_generator,
+    try_judge,
+)
+from piphen_ros.bench.distill_planted import FAULTS
 from piphen_ros.bench.distill_purifier import FIRST_SEED, Purity, Rate, Trial, run_trials, summarise
+from piphen_ros.bench.distill_strategies import StrategyPurity, rate_strategies
 from piphen_ros.bench.runs import Journal
 from piphen_ros.microbrains import inspection
-from piphen_ros.microbrains.viewer import Viewer
+from piphen_ros.microbrains.viewer import ANSWER_ONLY, Viewer
 from piphen_ros.pipn import lineage
 from piphen_ros.planning.strategy import Strategy
 from piphen_ros.scene.drafts import replacing
 from piphen_ros.scene.errors import PiphenError, UnknownName
+from piphen_ros.scene.pose import Array
 from piphen_ros.scene.weights import Weights
-from piphen_ros.training.course import Course, track, tracked
-from piphen_ros.training.distill import authors, choosing, forecasts, stages, vision
-from piphen_ros.training.distill.corpus import Ledger, Sample, Verdict
-from piphen_ros.training.distill.pipeline import Models, Result, distill, model_file, seed_of
+from piphen_ros.training.course import Course, tracked
+from piphen_ros.training.distill import choosing, forecasts, stages, steering
+from piphen_ros.training.distill.corpus import Sample
+from piphen_ros.training.distill.outcome import interval_95
+from piphen_ros.training.distill.pipeline import Models, distill, model_file, seed_of
 from piphen_ros.training.distill.scenes import Scene
+from piphen_ros.training.distill.settings import draw_setting, draw_strategies
+from piphen_ros.training.distill.vision import Album
 from piphen_ros.training.pipn.layouts import SCENES
 from piphen_ros.training.pipn.samples import Dataset
 from piphen_ros.training.recipe import Recipe
@@ -32,11 +45,8 @@ from piphen_ros.training.recipe import Recipe
 _TEST = FIRST_SEED * 10**6
 """The first seed of a scene or a setting, as a run with `--seed 1000` would have it."""
 _QUICK = 0.04
-_EACH_FAULT, _SCENES, _SETTINGS, _PORTRAITS, _WRITTEN = 25, 320, 60, 40, 18
+_EACH_FAULT, _SCENES, _SETTINGS, _ROOMS, _PORTRAITS, _WRITTEN = 25, 320, 60, 12, 104, 30
 _BLANKS = ("name", "hollow", "steady")
-
-type Errors = dict[str, dict[str, float]]
-"""A second ahead [cm], by what PIPN was tuned on, and then by the test scenes' themes."""
 
 
 class Choices(BaseModel):
@@ -48,60 +58,67 @@ class Choices(BaseModel):
     gain_interval_95: tuple[float, float]
 
 
-class Authorship(BaseModel):
-    """A row of the paper's table 1.
+class Race(BaseModel):
+    """The shipped HEN and the tuned one, in closed loop on one kind of motion.
 
     Attributes:
-        generator: The model's name.
-        judge: Likewise.
-        fates: How many of its scenes and strategies were kept, or had each fault.
-        judge_keeps_sound: Of the planted sound scenes that their replay passes.
-        judge_rejects_impossible: Of planted impossible ones, with no replay.
-        error_cm: With PIPN tuned on the generator's scenes alone. With none it is as shipped.
+        shipped_fails: Those that the controller would hand to the teacher.
+        tuned_fails: Likewise.
+        gain_interval_95: On the difference between those shares.
+        time_ratio: The tuned one's time over the shipped one's, where neither fails.
     """
 
-    generator: str
-    judge: str | None
-    fates: dict[str, dict[str, int]]
-    judge_keeps_sound: Rate | None = None
-    judge_rejects_impossible: Rate | None = None
-    error_cm: Errors
+    shipped_fails: Rate
+    tuned_fails: Rate
+    gain_interval_95: tuple[float, float]
+    time_ratio: float
 
 
 class DistillSummary(BaseModel):
     """What `piphen bench distill --json` writes. A part that did not run is null."""
 
-    version: int = 1
+    version: int = 2
     purifier: Purity | None = None
-    prediction: Errors | None = None
+    strategies: StrategyPurity | None = None
+    planted: dict[str, Errors] | None = None
+    prediction: dict[str, Errors] | None = None
     planner: Choices | None = None
-    language: Authorship | None = None
-    vision: dict[str, dict[str, float]] | None = None
+    controller: dict[str, Race] | None = None
+    language: dict[str, Authorship] | None = None
+    judges: dict[str, Judgement] | None = None
+    vision: dict[str, dict[str, Rate]] | None = None
     failures: dict[str, str] = {}
 
 
-PARTS = ("purifier", "prediction", "planner", "language", "vision")
+PARTS = tuple(name for name in DistillSummary.model_fields if name not in {"version", "failures"})
 
 
 def bench_distill(
-    models: Models, run: Path | None = None, parts: Sequence[str] = PARTS, *, quick: bool = False
+    models: Models,
+    run: Path | None = None,
+    parts: Sequence[str] = PARTS,
+    *,
+    effort: float = 1.0,
+    quick: bool = False,
 ) -> DistillSummary:
     """Measure some of the PARTS. One that fails is named, and the rest go on. It resumes.
 
     Args:
-        models: The language models of the `language` part, and the model of `vision`.
+        models: Each of its language models is tried both as a generator and as a judge.
         run: A folder from `piphen train distill` to score. Otherwise one is made, with no LLM.
         parts: Which to run.
-        quick: Whether to take small samples.
+        effort: Scales the samples, except PIPN's test scenes.
+        quick: Whether to take tiny samples of everything instead.
     """
     if unknown := [part for part in parts if part not in PARTS]:
         raise UnknownName("part", unknown[0], PARTS)
     if (run := run and run.resolve()) and seed_of(run) in {FIRST_SEED, 2 * FIRST_SEED}:
         raise PiphenError(f"{run} learned from the test scenes; train with another --seed")
     names = [model and model.name for model in (models.generator, models.judge)]
-    key = hashlib.sha256(f"{names} {models.vlm} {run} {quick}".encode()).hexdigest()[:8]
+    key = hashlib.sha256(f"{names} {models.vlm} {run} {effort} {quick}".encode()).hexdigest()[:8]
     journal, summary = Journal(f"distill-{key}"), DistillSummary()
-    bench = _Bench(journal.folder / "work", run, models, Recipe(effort=_QUICK if quick else 1))
+    recipe = Recipe(effort=_QUICK if quick else effort)
+    bench = _Bench(journal.folder / "work", run, models, recipe)
     for part in parts:
         try:
             (path,) = journal.make({f"{part}.json": partial(_write, getattr(bench, part))})
@@ -127,89 +144,78 @@ class _Bench:
         folder.mkdir(parents=True, exist_ok=True)
         self._folder, self._run, self._models, self._recipe = folder, run, models, recipe
         self._course = Course(folder / "rows", recipe)
+        self._settings = range(_TEST, _TEST + recipe.scaled(_SETTINGS))
+        named = {model.name: model for model in (models.generator, models.judge) if model}
+        self._language_models = list(named.values())
 
     def purifier(self) -> Purity:
         return summarise(self._trials)
 
-    def prediction(self) -> Errors:
+    def strategies(self) -> StrategyPurity:
+        return rate_strategies(self._settings)
+
+    def planted(self) -> dict[str, Errors]:
         planted = [trial.scene for trial in self._trials[::2]]
         kept = [trial.scene for trial in self._trials[::2] if trial.kept]
         return {
-            "shipped": self._errors(Weights.load(lineage.SHIPPED, lineage.KIND)),
-            "no language model": self._errors(Weights.load(self._model("pipn"), lineage.KIND)),
-            "planted, as claimed": self._tuned("planted", planted, as_claimed=True),
-            "planted, as replayed": self._tuned("all replayed", planted),
+            "all, as claimed": self._tuned("planted", planted, as_claimed=True),
+            "all, as replayed": self._tuned("all replayed", planted),
             "purified, as claimed": self._tuned("kept", kept, as_claimed=True),
             "purified, as replayed": self._tuned("replayed", kept),
         }
 
+    def prediction(self) -> dict[str, Errors]:
+        files = {"shipped": lineage.SHIPPED, "tuned": self._model("pipn")}
+        return {name: self._errors(Weights.load(f, lineage.KIND)) for name, f in files.items()}
+
     def planner(self) -> Choices:
         strategy = Strategy.load(self._model("strategy"))
-        seeds = range(_TEST, _TEST + self._recipe.scaled(_SETTINGS))
-        jobs = {seed: partial(choosing.time_choices, strategy, seed) for seed in seeds}
+        jobs = {seed: partial(choosing.time_choices, strategy, seed) for seed in self._settings}
         found = dict(tracked("settings", jobs))
-        times = np.array([found[seed] for seed in seeds])
-        picks = np.random.default_rng(0).integers(len(times), size=(2000, len(times)))
-        gains = np.quantile((times @ (1, -1))[picks].mean(1), (0.025, 0.975)).tolist()
-        built_in, learned = times.mean(0)
+        times = np.array([found[seed] for seed in jobs])
+        (built_in, learned), gains = times.mean(0), interval_95(times @ (1, -1))
         return Choices(
             settings=len(times), built_in=built_in, learned=learned, gain_interval_95=gains
         )
 
-    def language(self) -> Authorship | None:
-        if (generator := self._models.generator) is None:
+    def controller(self) -> dict[str, Race]:
+        rng, rooms = np.random.default_rng(_TEST), []
+        for seed in self._settings[: self._recipe.scaled(_ROOMS)]:
+            _, shares = next(draw_strategies(draw_setting(seed)))
+            rooms += steering.rooms_for(Sample(id="", setting=seed, shares=shares), rng)
+        times = steering.race(self._course, rooms, Weights.load(self._model("hen"), "hen"))
+        return {kind: _race(seconds) for kind, seconds in times.items()}
+
+    def language(self) -> dict[str, Authorship] | None:
+        models = self._language_models
+        seeds = range(2 * _TEST, 2 * _TEST + self._recipe.scaled(_WRITTEN, 2))
+        return {
+            model.name: try_generator(model, models, seeds, self._folder / f"{n}", self._tuned)
+            for n, model in enumerate(models)
+        } or None
+
+    def judges(self) -> dict[str, Judgement] | None:
+        if not self._language_models:
             return None
-        judge, count = self._models.judge, self._recipe.scaled(_WRITTEN, 2)
-        samples = Ledger(self._folder / "samples.jsonl", Sample)
-        verdicts = Ledger(self._folder / "verdicts.jsonl", Verdict)
-        seeds = range(2 * _TEST, 2 * _TEST + count)
-        stages.add_contests(samples, seeds[: count // 3])
-        stages.add_written(samples, generator, seeds, seeds[: count // 3])
-        stages.purify(samples, verdicts, judge)
-        result = Result(list(samples.records.values()), verdicts.records, {})
+        stride = max(len(FAULTS) // self._recipe.scaled(len(FAULTS), 2), 1)
+        trials = run_trials(1)[::stride]
+        return {model.name: try_judge(model, trials) for model in self._language_models}
 
-        def scenes(*faults: str) -> list[Scene]:
-            chosen = (
-                s for s in result.samples if not faults or result.verdicts[s.id].fault in faults
-            )
-            return [sample.scene for sample in chosen if sample.scene]
-
-        errors = {
-            "not purified, as claimed": self._tuned("written", scenes(), as_claimed=True),
-            "not purified, as replayed": self._tuned("unchecked", scenes()),
-            "replay": self._tuned("passed", scenes("", "judged")),
-            "replay and judge": self._tuned("judged", scenes("")),
-        }
-        row = Authorship(
-            generator=generator.name,
-            judge=judge and judge.name,
-            fates=result.tally(),
-            error_cm=errors,
-        )
-        if judge:
-            sound = [t for t in self._trials if t.planted == SOUND and t.kept][: count // 3 + 1]
-            unsound = [t for t in self._trials if t.planted != SOUND]
-            cases = [*sound, *unsound[:: max(len(unsound) // len(sound), 1)][: len(sound)]]
-            rejects = [
-                bool(authors.judge(judge, Sample(id="", scene=case.scene), Verdict(id="")).fault)
-                for case in track("judging", cases)
-            ]
-            row.judge_keeps_sound = Rate.of([not no for no in rejects[: len(sound)]])
-            row.judge_rejects_impossible = Rate.of(rejects[len(sound) :])
-        return row
-
-    def vision(self) -> dict[str, dict[str, float]] | None:
+    def vision(self) -> dict[str, dict[str, Rate]] | None:
         if not self._models.vlm:
             return None
         adapter = Weights.load(self._model("vlm", self._models.vlm), inspection.KIND)
-        viewer = Viewer(adapter.notes["base"])
-        count = self._recipe.scaled(_PORTRAITS)
-        seen = vision.encode(self._course, "portraits", viewer, count, FIRST_SEED)
-        shares = {"commonest answer": vision.commonest(seen).tolist()}
-        shares["before"] = vision.accuracy(viewer, seen).tolist()
-        viewer.adopt(adapter.arrays)
-        shares["after"] = vision.accuracy(viewer, seen).tolist()
-        return {row: dict(zip(_BLANKS, values, strict=True)) for row, values in shares.items()}
+        viewer, count = Viewer(adapter.notes["base"]), self._recipe.scaled(_PORTRAITS)
+        album = Album(self._course, "portraits", viewer, count, FIRST_SEED)
+        marks = {"commonest answer": album.commonest(), "before": album.marks()}
+        viewer.adopt(adapter)
+        if not adapter.notes.get(ANSWER_ONLY):
+            album.context.cache_clear()
+        marks["after"] = album.marks()
+        return {
+            row: dict(zip(_BLANKS, map(Rate.of, flags.T.tolist()), strict=True))
+            for row, flags in marks.items()
+        }
 
     def _model(self, kind: str, vlm: str = "") -> Path:
         if self._run is None:
@@ -222,7 +228,8 @@ class _Bench:
 
     @cached_property
     def _tests(self) -> dict[str, Dataset]:
-        drawn = stages.draw_scenes(range(_TEST, _TEST + self._recipe.scaled(_SCENES)))
+        count = _SCENES if self._recipe.effort > _QUICK else self._recipe.scaled(_SCENES, 8)
+        drawn = stages.draw_scenes(range(_TEST, _TEST + count))
         scenes = [sample.scene for sample in drawn if sample.scene]
         return {
             name: forecasts.watched(
@@ -231,13 +238,31 @@ class _Bench:
             for name, known in (("familiar", True), ("new", False))
         }
 
-    def _errors(self, weights: Weights) -> dict[str, float]:
-        return {n: 100 * forecasts.forecast_error(weights, data) for n, data in self._tests.items()}
+    @cached_property
+    def _shipped(self) -> dict[str, Array]:
+        return self._misses(Weights.load(lineage.SHIPPED, lineage.KIND))
 
-    def _tuned(
-        self, name: str, scenes: Sequence[Scene], *, as_claimed: bool = False
-    ) -> dict[str, float]:
+    def _misses(self, weights: Weights) -> dict[str, Array]:
+        return {n: forecasts.forecast_errors(weights, data) for n, data in self._tests.items()}
+
+    def _errors(self, weights: Weights) -> Errors:
+        return {
+            name: Error(cm=own.mean(), gain_interval_95=interval_95(self._shipped[name] - own))
+            for name, own in self._misses(weights).items()
+        }
+
+    def _tuned(self, name: str, scenes: Sequence[Scene], as_claimed: bool = False) -> Errors:
         if not scenes:
             return self._errors(Weights.load(lineage.SHIPPED, lineage.KIND))
         data = forecasts.watched(self._course, f"{name} scenes", scenes, as_claimed=as_claimed)
         return self._errors(forecasts.tune(self._course, name, data))
+
+
+def _race(seconds: Array) -> Race:
+    failed = seconds == 0
+    shipped, tuned = map(Rate.of, failed.T.tolist())
+    before, after = seconds[seconds.all(1)].sum(0)
+    gain = interval_95(failed @ (1, -1))
+    return Race(
+        shipped_fails=shipped, tuned_fails=tuned, gain_interval_95=gain, time_ratio=after / before
+    )

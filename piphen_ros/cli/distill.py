@@ -20,6 +20,7 @@ Judge = Annotated[str, Option(metavar="NAME", help=f"Judges them: a model {_BY_D
 Vlm = Annotated[
     str, Option(metavar="MODEL", help="The vision-language model: a hub id, a folder or `none`.")
 ]
+Effort = Annotated[float, Option(metavar="X", min=0.001, max=100, help="Scales data and steps.")]
 _KEYS = {
     "strategy": "strategy: {}",
     "pipn": "predictor: {{name: pipn, options: {{model: {}}}}}  # Under each robot.",
@@ -35,9 +36,7 @@ def train(
     judge: Judge = "",
     vlm: Vlm = DEFAULT_VLM,
     seed: Annotated[int, Option(metavar="S", min=0)] = 0,
-    effort: Annotated[
-        float, Option(metavar="X", min=0.001, max=100, help="Scales data and steps.")
-    ] = 1.0,
+    effort: Effort = 1.0,
 ) -> None:
     """Generate scenes and strategies, purify them in MuJoCo, and tune the models on the rest."""
     from piphen_ros.training.distill.pipeline import Models, distill
@@ -54,6 +53,6 @@ def _report(path: Path, outcome: Outcome) -> None:
         quoted = json.dumps(str(path.resolve()), ensure_ascii=False)
         typer.echo(f"  To use it, add to the fleet file: {_KEYS[path.stem].format(quoted)}")
         if path.stem == "hen":
-            typer.echo("  It has never driven: try it in simulation before any real robot.")
+            typer.echo("  It has driven only an ideal robot: try it in `piphen demo` first.")
     else:
         typer.echo("  Keep to what you use now, or try a higher --effort.")

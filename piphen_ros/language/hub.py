@@ -19,11 +19,17 @@ def fetch(source: str, name: str) -> Path:
     if Path(source).is_absolute():
         return Path(source, name)
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # Read on import.
-    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
-    from huggingface_hub import try_to_load_from_cache as cached
+    from huggingface_hub.constants import HF_HUB_CACHE
 
     repository, _, revision = source.partition("@")
     revision = revision or "main"
+    # The client takes 0.17 s to import, and a commit's place in its cache is documented.
+    snapshots = Path(HF_HUB_CACHE, f"models--{repository.replace('/', '--')}", "snapshots")
+    if os.access(pinned := snapshots / revision / name, os.R_OK):
+        return pinned
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
+    from huggingface_hub import try_to_load_from_cache as cached
+
     try:
         if isinstance(path := cached(repository, name, revision=revision), str):
             return Path(path)
@@ -37,8 +43,11 @@ def fetch(source: str, name: str) -> Path:
         ) from error
 
 
-def open_session(graph: Path | bytes) -> Any:
-    """An ONNX Runtime session on the calling thread alone. It frees the GIL while it runs."""
+def open_session(graph: Path | bytes, *, fused: bool = True) -> Any:
+    """An ONNX Runtime session on the calling thread alone. It frees the GIL while it runs.
+
+    One whose operators are not `fused` opens in under half the time, and runs a fifth slower.
+    """
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Read on import.
     import onnxruntime
 
@@ -46,4 +55,6 @@ def open_session(graph: Path | bytes) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4
+    if not fused:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

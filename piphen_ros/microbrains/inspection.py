@@ -38,7 +38,7 @@ class Inspection:
         weights = Weights.load(Path(model).expanduser(), KIND)
         try:
             self._viewer = Viewer(weights.notes["base"])
-            self._viewer.adopt(weights.arrays)
+            self._viewer.adopt(weights)
         except (KeyError, TypeError, ValueError) as error:
             raise BadFile(f"{model}: it does not fit its base model; train it again") from error
 
@@ -47,7 +47,8 @@ class Inspection:
         from piphen_ros.microbrains.viewer import SENTENCE, portrait
 
         seen = portrait(Picture.model_validate_json(request).view())
-        chances = self._viewer.complete(self._viewer.features([seen]))
+        (features,) = self._viewer.features([seen])
+        chances = self._viewer.complete([self._viewer.context(features)])
         name, build, fate = (b.words[c.argmax()] for b, c in zip(SENTENCE, chances, strict=True))
         return Findings(
             label="cutlery" if name == "fork" else name,

@@ -1,12 +1,13 @@
 """A vision-language model that completes one sentence about an object in a crop.
 
 Each blank has a few words to choose from, so the model cannot ramble, and its preference among
-them is a confidence. Only the language half is ever tuned: the picture's features can be kept.
+them is a confidence. The adapter acts only on that sentence, as an activated LoRA does. What the
+model makes of the picture and the question never changes, so training works it out only once.
 """
 
 import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
@@ -20,9 +21,12 @@ from torch import Tensor
 from piphen_ros.language.hub import fetch
 from piphen_ros.perception.naming.view import View
 from piphen_ros.scene.errors import PiphenError
+from piphen_ros.scene.weights import Weights
 
 SIDE = 192
 """Of the picture that the model is given [pixels]. A robot's crops have at most 160."""
+ANSWER_ONLY = "answer_only"
+"""A note in an adapter's file. One without it was tuned on the picture and the question too."""
 _QUESTION = "What is the bright object?"
 _DIMMED = 0.35
 """The brightness that is left to everything else."""
@@ -88,15 +92,21 @@ class Viewer:
         self._text = self._processor.apply_chat_template(turns, continue_final_message=True)
         self._prompt = self._prepare([np.zeros((SIDE, SIDE, 3), np.uint8)])
         self._leads = [self._tokens(blank.lead) for blank in SENTENCE[1:]]
+        self._asked = self._prompt["input_ids"].shape[1] - len(self._tokens(SENTENCE[0].lead))
+        self._opening = self._prompt["input_ids"][:, self._asked :]
+        self._layers = [m for m in self._model.modules() if isinstance(m, peft.tuners.lora.Linear)]
+        self._answer_only = True
         self._choices = [torch.cat([self._tokens(f" {w}") for w in b.words]) for b in SENTENCE]
         if [len(tokens) for tokens in self._choices] != [len(blank.words) for blank in SENTENCE]:
             raise PiphenError(f"{base}: its tokeniser splits common words; choose another model")
 
-    def adopt(self, arrays: Mapping[str, NDArray[Any]]) -> None:
-        """Set the adapter, or raise ValueError if the arrays are another model's."""
+    def adopt(self, weights: Weights) -> None:
+        """Set the adapter, or raise ValueError if it is another model's."""
+        arrays = weights.arrays
         if {n: a.shape for n, a in arrays.items()} != {n: p.shape for n, p in self.adapter.items()}:
             raise ValueError("the adapter does not fit its base model")
         self._model.load_state_dict({n: torch.tensor(a) for n, a in arrays.items()}, strict=False)
+        self._answer_only = bool(weights.notes.get(ANSWER_ONLY))
 
     @torch.no_grad()
     def features(self, portraits: Sequence[NDArray[np.uint8]]) -> Tensor:
@@ -105,28 +115,51 @@ class Viewer:
         found = self._model.get_image_features(inputs["pixel_values"], inputs.get("image_grid_thw"))
         return torch.stack(list(found.pooler_output)).float()
 
-    def loss(self, features: Tensor, answers: Tensor) -> Tensor:
+    @torch.no_grad()
+    def context(self, features: Tensor) -> Tensor:
+        """The attention's keys and values for the question about one portrait's features.
+
+        Returns:
+            Shape (layers, 2, heads, tokens, width), at half precision.
+        """
+        from transformers.modeling_outputs import BaseModelOutputWithPooling
+
+        prompt = self._prompt
+        inputs = {"input_ids": prompt["input_ids"][:, : self._asked]}
+        if "image_grid_thw" in prompt:  # Qwen numbers a picture's tokens by row and column.
+            inputs["mm_token_type_ids"] = prompt["mm_token_type_ids"][:, : self._asked]
+            inputs["image_grid_thw"] = prompt["image_grid_thw"]
+        seen: Any = [features.to(self._device)]
+        known = {"image": BaseModelOutputWithPooling(pooler_output=seen)}
+        self._adapt(not self._answer_only)
+        output = self._model(**inputs, mm_encoder_outputs=known, use_cache=True, logits_to_keep=1)
+        self._adapt(True)
+        return torch.stack([torch.cat(layer[:2]) for layer in output.cache]).half().cpu()
+
+    def loss(self, contexts: Sequence[Tensor], answers: Tensor) -> Tensor:
         """The cross-entropy of the right words, whose indices have shape (B, blanks)."""
         answers = answers.to(self._device)
-        rest = torch.cat([self._filled(n, answers[:, n]) for n in range(len(self._leads))], 1)
-        output = self._begin(features, rest, logits_to_keep=rest.shape[1] + 1, use_cache=False)
-        places = np.cumsum([0, *(1 + len(lead) for lead in self._leads)]).tolist()
+        parts = [self._opening.expand(len(answers), -1)]
+        parts += [self._filled(n, answers[:, n]) for n in range(len(self._leads))]
+        places = torch.tensor([part.shape[1] for part in parts]).cumsum(0) - 1
+        logits = self._model(
+            input_ids=torch.cat(parts, 1), cache=self._cache(contexts), logits_to_keep=places
+        ).logits
         losses = [
-            torch.nn.functional.cross_entropy(output.logits[:, place, words].float(), right)
-            for place, words, right in zip(places, self._choices, answers.T, strict=True)
+            torch.nn.functional.cross_entropy(logits[:, n, words].float(), answers[:, n])
+            for n, words in enumerate(self._choices)
         ]
         return torch.stack(losses).mean()
 
     @torch.no_grad()
-    def complete(self, features: Tensor) -> list[Tensor]:
+    def complete(self, contexts: Sequence[Tensor]) -> list[Tensor]:
         """Each blank's probabilities, shape (B, words), given the likeliest words before it."""
-        nothing = self._choices[0].new_empty((len(features), 0))
-        output, chances = self._begin(features, nothing, logits_to_keep=1, use_cache=True), []
+        tokens, cache, chances = self._opening.expand(len(contexts), -1), self._cache(contexts), []
         for number, words in enumerate(self._choices):
-            chances.append(output.logits[:, -1, words].float().softmax(1))
+            logits = self._model(input_ids=tokens, cache=cache, logits_to_keep=1).logits
+            chances.append(logits[:, -1, words].float().softmax(1))
             if number < len(self._leads):
-                more = self._filled(number, chances[-1].argmax(1))
-                output = self._model(input_ids=more, cache=output.cache, logits_to_keep=1)
+                tokens = self._filled(number, chances[-1].argmax(1))
         return [chance.cpu() for chance in chances]
 
     def _filled(self, blank: int, picks: Tensor) -> Tensor:
@@ -134,19 +167,15 @@ class Viewer:
         lead = self._leads[blank].expand(len(picks), -1)
         return torch.cat([self._choices[blank][picks, None], lead], 1)
 
-    def _begin(self, features: Tensor, rest: Tensor, **options: object) -> Any:
-        """Run the prompt, with the features in its picture's place, and then the tokens `rest`."""
-        from transformers.modeling_outputs import BaseModelOutputWithPooling
+    def _cache(self, contexts: Sequence[Tensor]) -> Any:
+        from transformers import DynamicCache
 
-        prompt, count = self._prompt, len(features)
-        inputs = {"input_ids": torch.cat([prompt["input_ids"].expand(count, -1), rest], 1)}
-        if "image_grid_thw" in prompt:  # Qwen numbers a picture's tokens by row and column.
-            kinds = prompt["mm_token_type_ids"].expand(count, -1)
-            inputs["mm_token_type_ids"] = torch.cat([kinds, torch.zeros_like(rest)], 1)
-            inputs["image_grid_thw"] = prompt["image_grid_thw"].expand(count, -1)
-        seen: Any = list(features.to(self._device))
-        known = {"image": BaseModelOutputWithPooling(pooler_output=seen)}
-        return self._model(**inputs, mm_encoder_outputs=known, **options)
+        layers: Any = torch.stack(list(contexts), 2).to(self._device, self._model.dtype)
+        return DynamicCache(layers)
+
+    def _adapt(self, on: bool) -> None:
+        for layer in self._layers:
+            layer.enable_adapters(on)
 
     def _prepare(self, portraits: Sequence[NDArray[np.uint8]]) -> Any:
         texts, images = [self._text] * len(portraits), [[image] for image in portraits]

@@ -36,6 +36,8 @@ def track[T](name: str, items: Sequence[T]) -> Iterable[T]:
         yield from progress.track(items, name, console=console)
         return
     began = time.monotonic()
+    if items:  # The first fifth may take minutes.
+        console.print(f"{name}: 0/{len(items)}")
     for done, item in enumerate(items, 1):
         yield item
         if 5 * done // len(items) > 5 * (done - 1) // len(items):

@@ -89,6 +89,7 @@ def serving(model=SMALLEST, *options):
     """The URL of a one-thread server on a free port."""
     command = [SERVER, "--model", converted(model), "--host", "127.0.0.1", "--port", "0"]
     command += ["--threads", "1", "--parallel", "1", "--ctx-size", "4096", "--offline", *options]
+    command += ["--flash-attn", "off"]  # In conda-forge's build it would take most of the time.
     with TemporaryDirectory() as folder, (log := Path(folder, "log")).open("w") as output:
         server = subprocess.Popen(command, stdout=output, stderr=output)
         try:

@@ -4,7 +4,7 @@ import torch
 
 from piphen_ros.microbrains.inspection import KIND, Findings, Inspection
 from piphen_ros.microbrains.naming import Picture
-from piphen_ros.microbrains.viewer import SENTENCE, Viewer, portrait
+from piphen_ros.microbrains.viewer import ANSWER_ONLY, SENTENCE, Viewer, portrait
 from piphen_ros.perception.crops import Crop
 from piphen_ros.perception.naming.view import View
 from piphen_ros.scene.errors import PiphenError
@@ -21,26 +21,33 @@ def test_a_tuned_adapter_changes_what_the_micro_brain_says(tmp_path):
     mask = np.hypot(*np.mgrid[-30:30, -30:30]) < 20
     image = np.where(mask[..., None], (200, 30, 30), 120).astype(np.uint8)
     crop, viewer = Crop.of(View(image, mask, np.empty((0, 3)))), Viewer(SMALL)
-    features = viewer.features([portrait(crop.view())])
-    before = viewer.complete(features)
+    (features,) = viewer.features([portrait(crop.view())])
+    contexts = [viewer.context(features)]
+    before = viewer.complete(contexts)
     likeliest = torch.tensor([[int(chances.argmax()) for chances in before]])
-    loss = viewer.loss(features, likeliest)  # One pass, where `complete` takes three.
+    loss = viewer.loss(contexts, likeliest)  # One pass, where `complete` takes three.
     assert loss.item() == pytest.approx(-np.mean([np.log(c.max().item()) for c in before]), 1e-3)
 
     wanted = torch.tensor([[SENTENCE[0].words.index("fork"), 0, 0]])
     optimiser = torch.optim.Adam(viewer.adapter.values(), 1e-3)
     for _ in range(2):
         optimiser.zero_grad()
-        viewer.loss(features, wanted).backward()
+        viewer.loss(contexts, wanted).backward()
         optimiser.step()
-    after = viewer.complete(features)
+    after = viewer.complete(contexts)
     assert after[0][0, -1] > before[0][0, -1]
 
-    Weights(KIND, as_arrays(viewer.adapter), {"base": SMALL}).save(tmp_path / "vlm")
+    assert torch.equal(viewer.context(features), contexts[0])  # So training may keep it.
+
+    arrays = as_arrays(viewer.adapter)
+    Weights(KIND, arrays, {"base": SMALL, ANSWER_ONLY: True}).save(tmp_path / "vlm")
     reply = Inspection(str(tmp_path / "vlm")).answer(Picture.of(crop).model_dump_json())
     findings = Findings.model_validate_json(reply)
     assert findings.confidence == pytest.approx(after[0].max().item(), 1e-3)
     assert findings.hollow == bool(after[1].argmax())
+
+    viewer.adopt(Weights(KIND, arrays, {"base": SMALL}))  # It was tuned on every token.
+    assert not torch.equal(viewer.context(features), contexts[0])
 
 
 def test_a_model_of_another_kind_is_refused(tmp_path):

@@ -6,18 +6,22 @@ import pytest
 from chat_server import chat_server, fails, says
 
 from piphen_ros.bench.distill_planted import FAULTS, SOUND, overstated_slide, plant
-from piphen_ros.control.hen.networks import Networks
+from piphen_ros.bench.distill_strategies import rate_strategies
+from piphen_ros.control.hen.networks import SHIPPED, Networks
 from piphen_ros.language.chat import LanguageModel, NoService
 from piphen_ros.pipn.predictor import Pipn
 from piphen_ros.planning.strategy import MEASURES, Strategy
 from piphen_ros.scene.errors import BadFile, PiphenError
 from piphen_ros.scene.weights import Weights
-from piphen_ros.training.distill import carts, choosing, pipeline, stages
+from piphen_ros.training.distill import carts, choosing, pipeline, stages, steering
 from piphen_ros.training.distill.corpus import Ledger, Sample, Verdict
+from piphen_ros.training.distill.driving import try_out
+from piphen_ros.training.distill.outcome import Outcome
 from piphen_ros.training.distill.pipeline import Models, distill
 from piphen_ros.training.distill.replay import find_fault
 from piphen_ros.training.distill.scenes import filled_up
 from piphen_ros.training.distill.settings import draw_setting, draw_strategies
+from piphen_ros.training.hen.layouts import draw_layout
 from piphen_ros.training.recipe import Recipe
 
 TINY, NO_MODELS = Recipe(effort=0.001), Models(vlm="")
@@ -30,10 +34,10 @@ def in_this_process(monkeypatch):
 
 
 def story(end_x, **changes):
-    """At 1 m/s and a friction of 0.3, a block slides 0.17 m in 0.34 s."""
-    start = {"kind": "block", "friction": 0.3, "x": 0, "y": 0, "z": 0, "vx": 1, "vy": 0}
+    """At 1 m/s and a friction of 0.3, a block slides 17 cm in 0.34 s."""
+    start = {"kind": "block", "friction": 30, "x": 0, "y": 0, "z": 0, "vx": 100, "vy": 0}
     end = {"end_x": end_x, "end_y": 0, "end_z": 0}
-    return says({"objects": [start | end | changes], "seconds": 0.34})
+    return says({"objects": [start | end | changes], "milliseconds": 340})
 
 
 def ledgers(folder):
@@ -58,7 +62,7 @@ def test_every_seed_gives_a_scene():
 
 
 def test_a_claim_is_filled_in_as_a_steady_slowing():
-    with chat_server(story(0.17)) as (url, _):
+    with chat_server(story(17)) as (url, _):
         sample = stages.authors.write_scene(LanguageModel(url, "writer"), "scene", 0)
     episode = filled_up(sample.scene.as_claimed())
     assert episode.states.shape[1:] == (4, 13)
@@ -68,24 +72,39 @@ def test_a_claim_is_filled_in_as_a_steady_slowing():
 
 def test_what_a_model_writes_is_checked_replayed_and_judged_with_a_reason_for_each(tmp_path):
     samples, verdicts = ledgers(tmp_path)
-    replies = story(0.17), story(0.17), story(0.4), story(0.17, z=-0.01), story(0, vx=1e9)
-    with chat_server(*replies, says("import os")) as (url, _):
+    replies = story(17), story(17), story(40), story(-3, x=-20, y=5, end_y=5)
+    with chat_server(*replies, story(0, vx=10**9), says("import os")) as (url, _):
         stages.add_written(samples, LanguageModel(url, "writer"), range(6), ())
     opinions = says({"reason": "fine", "sound": True}), says({"reason": "odd", "sound": False})
     with chat_server(*opinions) as (url, heard):
         stages.purify(samples, verdicts, LanguageModel(url, "judge"))
     found = [verdicts.records[id_] for id_ in samples.records]
-    assert [v.fault for v in found] == ["", "judged", "motion", "overlap", *["malformed"] * 2]
+    assert [v.fault for v in found] == ["", "judged", "motion", *["malformed"] * 3]
     assert (found[1].reason, len(heard)) == ("judge: odd", 2)
-    assert found[3].reason == "block 0 starts 10 mm inside the table"
+    assert found[3].reason == "it only repeats the example's numbers"
+
+
+def test_an_object_that_starts_inside_the_table_is_named():
+    scene = overstated_slide(0.0, 0)
+    sunken = scene.bodies[0].model_copy(update={"position": (0, 0, 0.005)})
+    fault = find_fault(scene.model_copy(update={"bodies": (sunken,)}))
+    assert fault == ("overlap", "block 0 starts 10 mm inside the table")
+
+
+def test_a_model_gives_each_move_a_robot_and_a_turn():
+    count = len(draw_setting(1).moves)
+    plan = {"robots": [1] + [0] * (count - 1), "turns": [*range(count)][::-1]}
+    with chat_server(says(plan | {"robots": [2] * count}), says(plan)) as (url, heard):
+        sample = stages.authors.write_strategy(LanguageModel(url, "writer"), "strategy", 1)
+    assert (sample.shares, len(heard)) == ((tuple(range(count - 1, 0, -1)), (0,)), 2)
 
 
 def test_after_an_outage_a_model_is_asked_only_for_what_is_missing(tmp_path):
-    with chat_server(story(0.17), fails(401)) as (url, _), pytest.raises(NoService):
+    with chat_server(story(17), fails(401)) as (url, _), pytest.raises(NoService):
         stages.add_written(ledgers(tmp_path)[0], LanguageModel(url, "writer"), range(3), ())
     with (tmp_path / "samples").open("a") as file:
         file.write('{"id": "cut short by a ki')
-    with chat_server(story(0.17)) as (url, heard):
+    with chat_server(story(17)) as (url, heard):
         stages.add_written(ledgers(tmp_path)[0], LanguageModel(url, "writer"), range(3), ())
     assert (len(heard), len(ledgers(tmp_path)[0].records)) == (2, 3)
 
@@ -115,6 +134,38 @@ def test_strategies_that_are_impossible_slow_or_in_conflict_are_dropped():
     assert least < runs["slow"].seconds < 3 * least
 
 
+def test_planted_strategies_are_rejected_and_the_allocators_own_is_kept():
+    rates = rate_strategies([1])
+    assert (rates.kept.count, rates.rejected.count) == (1, rates.rejected.total)
+    assert {"dropped", "doubled", "premature", "dawdling"} <= set(rates.rejected_by_fault)
+
+
+def test_a_gain_counts_only_if_it_is_neither_tiny_nor_luck():
+    before = np.linspace(10, 20, 40)
+    lucky = before + np.resize([-8, 7], 40)
+    for after, better in (0.9 * before, True), (0.995 * before, False), (lucky, False):
+        assert Outcome.of_errors("", np.transpose([before, after])).better == better
+    assert not Outcome.of_errors("", [[2, 1]]).better
+
+
+def test_a_hen_is_better_only_if_it_fails_less_and_is_no_slower():
+    times = np.array([[0.0, 5.0]] * 20 + [[4.0, 4.0]] * 80)
+    assert steering.verdict(times).better
+    assert not steering.verdict(times * (1, 1.1)).better
+    assert not steering.verdict(times[:, ::-1]).better
+
+
+def test_in_closed_loop_a_hen_that_goes_backwards_fails_where_the_shipped_one_arrives():
+    shipped = Weights.load(SHIPPED, "hen")
+    last = ("layers.3.weight", "layers.3.bias", "shortcut.weight")
+    turned = {f"{net}.{name}" for net in ("arm", "drive") for name in last}
+    arrays = {name: -array if name in turned else array for name, array in shipped.arrays.items()}
+    hens = shipped, Weights("hen", arrays, shipped.notes)
+    for times in try_out(draw_layout(np.random.default_rng(0)), hens, 0).values():
+        arrivals = (times > 0).mean(0)
+        assert arrivals[0] > 0.7 > 0.3 > arrivals[1]
+
+
 def test_the_ranking_learns_which_measure_costs_time():
     rng, lessons = np.random.default_rng(0), []
     for _ in range(40):
@@ -135,7 +186,7 @@ def test_a_run_resumes_at_each_stage_and_gives_models_that_the_robots_take(tmp_p
     outcomes = distill(tmp_path, TINY, NO_MODELS).outcomes
     monkeypatch.setattr(pipeline, "tune_pipn", pytest.fail)
     assert distill(tmp_path, TINY, NO_MODELS).outcomes == outcomes
-    assert all(("NO BETTER" in str(o)) == (o.after >= 0.99 * o.before) for o in outcomes.values())
+    assert all("NO BETTER" in str(o) for o in outcomes.values() if o.after >= o.before)
 
     tuned = tmp_path / "pipn.safetensors"
     assert Pipn(str(tuned)).digest == Pipn().digest  # So the HEN still takes its vector.

@@ -17,7 +17,7 @@ from piphen_ros.cli.bench.figures import (
     print_row,
     print_run,
 )
-from piphen_ros.cli.distill import Generator, Judge, Vlm
+from piphen_ros.cli.distill import Effort, Generator, Judge, Vlm
 from piphen_ros.training.recipe import DEFAULT_VLM
 
 app = typer.Typer()
@@ -121,11 +121,12 @@ def distill(
     run: Annotated[Path | None, Option(metavar="DIR", help="Score this, not a new run.")] = None,
     part: Annotated[
         list[str] | None,
-        Option(metavar="P", help="Only purifier, prediction, planner, language or vision."),
+        Option(metavar="P", help="Only this part, such as purifier, controller or vision."),
     ] = None,
     generator: Generator = "",
     judge: Judge = "",
     vlm: Vlm = DEFAULT_VLM,
+    effort: Effort = 1.0,
     quick: Quick = False,
     json: Json = None,
 ) -> None:
@@ -134,7 +135,7 @@ def distill(
     from piphen_ros.training.distill.pipeline import Models
 
     models = Models.named(generator, judge, vlm)
-    finish(bench_distill(models, run, part or PARTS, quick=quick), json)
+    finish(bench_distill(models, run, part or PARTS, effort=effort, quick=quick), json)
 
 
 @app.command()

@@ -57,8 +57,8 @@ def learn_strategy(out: Path, samples: Sequence[Sample], verdicts: Mapping[str, 
     found = contests(samples, verdicts)
     held = max(len(found) // _SPARE, 1)
     weights = fit(found[held:])
-    times = np.mean([contest.choices(weights) for contest in found[:held]], 0)
-    outcome = Outcome.of_errors("replayed time of the chosen strategy [s]", *times)
+    times = [contest.choices(weights) for contest in found[:held]]
+    outcome = Outcome.of_errors("replayed time of the chosen strategy [s]", times)
     notes = {"measures": MEASURES, VALIDATION: outcome.model_dump()}
     Weights(KIND, {"weights": weights}, notes).save(out)
 

@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from piphen_ros.pipn.lineage import KIND, SHIPPED, descend, tunable
 from piphen_ros.pipn.network import Design
 from piphen_ros.pipn.predictor import CALIBRATION
+from piphen_ros.scene.pose import Array
 from piphen_ros.scene.weights import Weights
 from piphen_ros.training.course import Arrays, Course
 from piphen_ros.training.distill.outcome import VALIDATION, Outcome
@@ -42,8 +43,8 @@ def tune_pipn(out: Path, recipe: Recipe, scenes: Sequence[Scene]) -> None:
     arrays = dict(tuned.arrays)
     if spare.count >= _ENOUGH:
         arrays[CALIBRATION] = calibration(_network(tuned, spare), spare, _PLAN.batch)
-    errors = (100 * forecast_error(weights, spare) for weights in (shipped, tuned))
-    outcome = Outcome.of_errors("error 1 s ahead [cm]", *errors)
+    errors = np.transpose([forecast_errors(weights, spare) for weights in (shipped, tuned)])
+    outcome = Outcome.of_errors("error 1 s ahead [cm]", errors)
     course.finish(descend(shipped, arrays, **{VALIDATION: outcome.model_dump()}))
 
 
@@ -77,14 +78,15 @@ def tune(course: Course, name: str, data: Dataset) -> Weights:
 
 
 @torch.no_grad()
-def forecast_error(weights: Weights, data: Dataset) -> float:
-    """The mean distance from the truth a second ahead, over moving objects' frames [m]."""
-    network, misses = _network(weights, data), []
+def forecast_errors(weights: Weights, data: Dataset) -> Array:
+    """Each sequence's part in the mean miss a second ahead, over moving objects' frames [cm]."""
+    network, misses, movers = _network(weights, data), [], 0.0
     for picks in data.parts(_PLAN.batch):
         inputs, basis, truth = data.batch(picks)
         distances = (network(inputs, basis).path - truth.path)[..., -1, :].norm(dim=-1)
-        misses.append(distances[truth.moving > 0])
-    return float(torch.cat(misses).mean().nan_to_num())
+        misses.append((distances * truth.moving).sum((0, 2)))
+        movers += float(truth.moving.sum())
+    return torch.cat(misses).cpu().numpy() * (100 * data.count / max(movers, 1))
 
 
 def _network(weights: Weights, data: Dataset) -> Network:

@@ -1,6 +1,7 @@
 """Deploy into the HEN: corrections on the drives and reaches that the surviving strategies need."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,9 +9,11 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from piphen_ros.control.hen.networks import KIND, SHIPPED
+from piphen_ros.scene.pose import Array
 from piphen_ros.scene.weights import Weights
 from piphen_ros.training.course import Arrays, Course, as_arrays
 from piphen_ros.training.distill.corpus import Sample
+from piphen_ros.training.distill.driving import try_out
 from piphen_ros.training.distill.outcome import VALIDATION, Outcome
 from piphen_ros.training.distill.settings import draw_setting
 from piphen_ros.training.distill.stages import by_setting
@@ -23,8 +26,8 @@ _SETTINGS, _SPARE = 24, 4
 """At most this many settings are rehearsed at full effort. One in `_SPARE` of them validates."""
 _CLONED = {"slides": 800, "reaches": 1600, "drives": 2400}
 _CORRECTED = {"reaches": 1200, "drives": 2400}
-_CHECKED = {"slides": 200, "reaches": 400, "drives": 800}
 _STEPS, _RATE = 1000, 2e-4
+_SLOWER = 1.02
 
 
 def tune_hen(out: Path, recipe: Recipe, strategies: Sequence[Sample]) -> None:
@@ -35,7 +38,7 @@ def tune_hen(out: Path, recipe: Recipe, strategies: Sequence[Sample]) -> None:
     course, shipped = Course(out, recipe, str(len(strategies))), Weights.load(SHIPPED, KIND)
     rng = np.random.default_rng(course.seed("rooms"))
     chosen = [group[0] for group in by_setting(strategies).values()][: recipe.scaled(_SETTINGS, 2)]
-    groups = [[*_layouts(sample), draw_layout(rng), draw_layout(rng)] for sample in chosen]
+    groups = [rooms_for(sample, rng) for sample in chosen]
     held = max(len(groups) // _SPARE, 1)
     spare, layouts = ([each for g in part for each in g] for part in (groups[:held], groups[held:]))
     hen = Hen(Recipe()).to(course.device)
@@ -43,36 +46,36 @@ def tune_hen(out: Path, recipe: Recipe, strategies: Sequence[Sample]) -> None:
     hen["hamiltonian"].requires_grad_(False)
     hen["dynamics"].requires_grad_(False)
     with threadpool_limits(1):
-        checks = teach(course, "spare motions", spare, _CHECKED, None)
         parts = teach(course, "motions", layouts, _CLONED, None)
         parts += teach(course, "corrections", layouts, _CORRECTED, shipped)
-        before = _departure(hen, checks, course.device)
         for policy in POLICIES:
             learn_policy(course, hen, policy, policy, parts, recipe.scaled(_STEPS), _RATE)
-        after = _departure(hen, checks, course.device)
-    outcome = Outcome.of_errors("departure from the teacher [share of top speed]", before, after)
-    notes = {**shipped.notes, VALIDATION: outcome.model_dump()}
-    course.finish(Weights(KIND, as_arrays(hen.state_dict()), notes))
+        tuned = Weights(KIND, as_arrays(hen.state_dict()), shipped.notes)
+        outcome = verdict(np.concatenate(list(race(course, spare, tuned).values())))
+    course.finish(Weights(KIND, tuned.arrays, {**tuned.notes, VALIDATION: outcome.model_dump()}))
 
 
-def _layouts(sample: Sample) -> list[Layout]:
-    """Each robot's share, as a task of its own."""
-    setting = draw_setting(sample.setting or 0)
-    fleet, layouts = setting.team.fleet, []
-    for name, queue in setting.queues(sample.shares or ()).items():
+def race(course: Course, layouts: Sequence[Layout], tuned: Weights) -> Arrays:
+    """What `try_out` gives for all the layouts: first for the shipped HEN, then for the tuned."""
+    hens = Weights.load(SHIPPED, KIND), tuned
+    jobs = [partial(try_out, layout, hens, seed) for seed, layout in enumerate(layouts)]
+    parts = course.stages("closed loop", jobs)
+    return {kind: np.concatenate([part[kind] for part in parts]) for kind in parts[0]}
+
+
+def verdict(seconds: Array) -> Outcome:
+    """The second HEN is better if it fails less often, and is no slower where neither fails."""
+    outcome = Outcome.of_errors("motions that fail in closed loop [%]", 100 * (seconds == 0))
+    before, after = seconds[seconds.all(1)].sum(0)
+    return outcome.model_copy(update={"better": bool(outcome.better and after <= _SLOWER * before)})
+
+
+def rooms_for(strategy: Sample, rng: np.random.Generator) -> list[Layout]:
+    """Each robot's share of a strategy as a task of its own, and two random rooms."""
+    setting = draw_setting(strategy.setting or 0)
+    fleet, layouts = setting.team.fleet, [draw_layout(rng), draw_layout(rng)]
+    for name, queue in setting.queues(strategy.shares or ()).items():
         if targets := {move.item.id: move.target for move in queue}:
             robot, task = fleet.robots[name], task_of(list(targets.values()))
             layouts.append(Layout(robot.model, robot.start.pose, fleet.room, setting.objects, task))
     return layouts
-
-
-@torch.no_grad()
-def _departure(hen: Hen, parts: Sequence[Arrays], device: torch.device) -> float:
-    """The mean distance between the policies' commands and the teacher's, on its own paths."""
-    misses = [
-        hen[policy](torch.tensor(part[f"{policy} inputs"], device=device)).cpu().numpy()
-        - part[f"{policy} labels"]
-        for part in parts
-        for policy in POLICIES
-    ]
-    return float(np.concatenate([np.linalg.norm(miss, axis=1) for miss in misses]).mean())
