@@ -15,6 +15,7 @@ import mujoco
 import numpy as np
 
 from piphen_ros.control.driving import arrived
+from piphen_ros.control.offline import finished
 from piphen_ros.control.routes import RoutePlanner
 from piphen_ros.control.situation import Situation
 from piphen_ros.fleet.config import Fleet
@@ -25,7 +26,7 @@ from piphen_ros.scene.pose import Array, Pose2
 from piphen_ros.scene.signals import CONTROL_PERIOD
 from piphen_ros.training.distill.replay import Fault
 from piphen_ros.training.distill.settings import Setting, Shares
-from piphen_ros.training.hen.lessons import finished, teammate_at
+from piphen_ros.training.hen.lessons import teammate_at
 
 _TICK = 0.25
 _PATIENCE = 40.0
