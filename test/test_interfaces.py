@@ -3,6 +3,7 @@
 import importlib
 import os
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -62,3 +63,13 @@ def test_tf_message_survives_serialisation():
 @pytest.mark.parametrize("name", ["brain", "cerebellum", "microbrain_host", "mujoco_backend"])
 def test_executable_is_where_ros2_run_looks(name):
     assert os.access(Path(get_package_prefix("piphen"), "lib/piphen", name), os.X_OK)
+
+
+def test_every_data_file_is_one_that_a_wheel_ships():
+    root = Path(__file__).parents[1]
+    settings = tomllib.loads((root / "pyproject.toml").read_text())
+    patterns = ["*.py", *settings["tool"]["setuptools"]["package-data"]["*"]]
+    files = (path for path in (root / "piphen_ros").rglob("[!.]*") if path.is_file())
+    sources = [path for path in files if "__pycache__" not in path.parts]
+    assert sources
+    assert not [path for path in sources if not any(map(path.match, patterns))]

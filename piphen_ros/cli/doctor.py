@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from piphen_ros.scene.errors import PiphenError
+
 
 def doctor(
     file: Annotated[Path, typer.Argument(metavar="FLEET.yaml")] = Path("fleet.yaml"),
@@ -19,6 +21,8 @@ def doctor(
     from piphen_ros.fleet.config import Fleet
     from piphen_ros.nodes.examination import examine_fleet
 
+    if not file.exists():
+        raise PiphenError(f"{file}: no such file; name yours, or make one with `piphen init`")
     fleet = Fleet.load(file)
     for name in robot or ():
         fleet.robot(name)

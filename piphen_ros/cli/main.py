@@ -63,9 +63,9 @@ def main() -> int:
         print(error, file=sys.stderr)
         return 2
     except ModuleNotFoundError as error:
-        if error.name not in _EXTRAS:
+        if not (extra := _EXTRAS.get(error.name or "")):
             raise
-        remedy = f"install the `{_EXTRAS[error.name]}` extra, as docs/install.md describes"
+        remedy = f"add the `{extra}` extra, with `pip install '.[{extra}]'` in PIPHEN's repository"
         print(f"this command needs {error.name}; {remedy}", file=sys.stderr)
         return 2
     return 0

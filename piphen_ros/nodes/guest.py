@@ -12,11 +12,27 @@ from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 
 from piphen_ros.fleet import network
+from piphen_ros.scene.errors import PiphenError
 
 _NO_TYPE_SERVICE = Parameter("start_type_description_service", value=False)
 """Nobody asks a guest for its types, and that service would make a stop wait for NumPy."""
+_NO_LOG_FILE = ["--ros-args", "--disable-external-lib-logs"]
+"""Each command would leave an empty one, and a stop would fail on a disk that is full."""
+_LAST_DOMAIN = 232
 _EAGER_POLL, _POLL = 0.005, 0.1
 """Discovery by itself ends no wait, so a wait looks up this often: at first, and later on [s]."""
+
+
+def start(context: rclpy.Context | None = None, arguments: list[str] | None = None) -> None:
+    """Start ROS, with the process's own arguments by default, and leave the signals alone."""
+    domain = os.environ.get("ROS_DOMAIN_ID") or "0"
+    if not (domain.strip().isdecimal() and int(domain) <= _LAST_DOMAIN):
+        raise PiphenError(f"ROS_DOMAIN_ID is {domain!r}; set it to a number from 0 to 101")
+    try:
+        rclpy.init(args=arguments, context=context, signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:
+        remedy = "check its arguments, ROS_HOME and RMW_IMPLEMENTATION"
+        raise PiphenError(f"ROS did not start: {error}; {remedy}") from error
 
 
 class Guest:
@@ -33,9 +49,7 @@ class Guest:
     def __init__(self, environment: Mapping[str, str] | None = None) -> None:
         self._context = rclpy.Context()
         with _variables({**network.profile(), **(environment or {})}):
-            rclpy.init(
-                args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO
-            )
+            start(self._context, _NO_LOG_FILE)
             self.node = rclpy.create_node(
                 f"_piphen_{os.getpid()}",
                 context=self._context,

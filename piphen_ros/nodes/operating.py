@@ -45,10 +45,10 @@ class Console(Client):
             self.muster(seen)
         if not self.wait(lambda: seen() and {*names} <= {*seen()}, DISCOVERY_PATIENCE):
             missing = ", ".join(f"{name!r:.40}" for name in names if name not in seen())
-            sight = f"only {', '.join(seen())}" if seen() else "no robot"
+            sight = f"only {', '.join(seen())}, and not {missing}" if seen() else "no robot"
             raise PiphenError(
-                f"found {sight}{f', and not {missing}' if missing else ''}; start it with "
-                "`piphen up FLEET.yaml`, and use the same ROS_DOMAIN_ID here"
+                f"found {sight}; start it with `piphen up FLEET.yaml`, "
+                "and use the same ROS_DOMAIN_ID here"
             )
         robots = list(dict.fromkeys(names or seen()))
         twins = [name for name in robots if seen().count(name) > 1]

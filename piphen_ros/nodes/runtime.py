@@ -14,9 +14,9 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.exceptions import InvalidParameterTypeException
 from rclpy.experimental import EventsExecutor
 from rclpy.node import Node
-from rclpy.signals import SignalHandlerOptions
 
 from piphen_ros.fleet.config import Fleet
+from piphen_ros.nodes import guest
 from piphen_ros.nodes.children import REFUSED, follow_parent
 from piphen_ros.scene.errors import PiphenError
 
@@ -69,14 +69,14 @@ def run(create: Callable[[], Node]) -> int:
     follow_parent()
     for option, size in _MALLOC.items():
         ctypes.CDLL(None).mallopt(option, size)
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
+        guest.start()
         _spin(create(), until=lambda: bool(signals))
     except PiphenError as error:
         print(error, file=sys.stderr)
         return REFUSED
     finally:
-        rclpy.shutdown()
+        rclpy.try_shutdown()
     return 0
 
 

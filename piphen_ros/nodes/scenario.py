@@ -36,7 +36,7 @@ def simulated_fleet(
         fleet = Fleet.load(file)
     else:
         raise PiphenError(f"{file} lists its own robots; give a fleet file or a number, not both")
-    settings = fleet.model_dump()
+    settings = fleet.model_dump(mode="json")
     for robot in settings["robots"].values() if fleet.physical else ():
         del robot["camera_topics"]
     settings["backend"] = backend or fleet.backend

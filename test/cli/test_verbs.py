@@ -20,6 +20,9 @@ from rich.console import Console
 from piphen_ros.cli import main
 from piphen_ros.cli.scorecard import print_picture
 from piphen_ros.nodes.children import descendants
+from piphen_ros.nodes.guest import Guest
+from piphen_ros.nodes.scenario import simulated_fleet
+from piphen_ros.scene.errors import PiphenError
 
 ROOT = Path(__file__).parents[2]
 ONE_CUP = str(ROOT / "test/nodes/one_cup.yaml")
@@ -90,6 +93,18 @@ def test_bad_input_gets_a_message_and_status_2(arguments, complaint, monkeypatch
     monkeypatch.setattr(main, "_ENDINGS", ())
     assert main.main() == 2
     assert complaint in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("domain", ["seven", "-1", "300"])
+def test_a_bad_ros_domain_is_named(domain, monkeypatch):
+    monkeypatch.setenv("ROS_DOMAIN_ID", domain)
+    with pytest.raises(PiphenError, match="ROS_DOMAIN_ID is"):
+        Guest()
+
+
+def test_a_fleet_file_that_names_paths_can_be_simulated():
+    fleet = simulated_fleet(ROOT / "config/hardware.yaml", backend="mujoco")
+    assert not fleet.physical
 
 
 def modules_after(code):
