@@ -12,7 +12,15 @@ from piphen_ros.control.carrying.foresight import TIMES, Policy, Steer, imagine,
 from piphen_ros.control.carrying.formation import Formation, Order, feasible
 from piphen_ros.control.carrying.reports import BACK, END, FRONT
 from piphen_ros.control.carrying.route import Route, plan
-from piphen_ros.control.carrying.steering import COURSE_STEP, STRIDE, STRIDES, Setting, gaps, teach
+from piphen_ros.control.carrying.steering import (
+    COURSE_STEP,
+    STRIDE,
+    STRIDES,
+    Setting,
+    gaps,
+    move,
+    teach,
+)
 from piphen_ros.control.situation import TEACHER
 from piphen_ros.scene.graph import SemanticGraph
 from piphen_ros.scene.matching import assign
@@ -70,6 +78,11 @@ class Convoy:
         self._stamp = self._thought = -math.inf
         self._stop, self._taught = math.inf, False
         self.interventions = Counter[str]()
+        # Compile the kernels, or load them, before the control loop needs them.
+        pose = np.array(goal, float)
+        teacher(self._setting, pose, pose, 0.0)
+        move(self._setting, pose, policy.imagine(self._setting, pose, pose, 0.0), 0.0, pose)
+        gaps(self._setting, pose[None], TIMES)
 
     def step(self, graphs: Sequence[SemanticGraph], now: float) -> Order:
         """Given each carrier's newest graph, and the brain's time [s].

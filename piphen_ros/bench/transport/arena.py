@@ -137,7 +137,8 @@ class Arena:
 
         It has the paper's form, w1 task - w2 distance - w3 control - w4 collision.
         """
-        world, twists, touched = self._world, self._briefing.twists(self._pool, actions), 0.0
+        world, twists = self._world, self._briefing.twists(self._pool, actions)
+        touched = np.zeros(len(actions))
         for _ in range(REPEAT):
             world.step(self._pool.commands(twists))
             self._pool.take(world.sense())

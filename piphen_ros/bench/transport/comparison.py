@@ -1,6 +1,5 @@
 """Every method on the same errands, and the figures that come of it."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import product
@@ -139,19 +138,19 @@ def bench_transport(
     shelf.folder = keep or shelf.folder
     models = dict.fromkeys((PIPHEN, NO_HEN, *PLANNERS), (model, ours))
     models |= _trained(shelf, quick) if learners else {}
-    cases = list(product(TEAMS, seeds))[: 1 if quick else None]
+    cases = list(product(seeds, TEAMS))[: 1 if quick else None]
     jobs = {
         f"{method}-{weights.digest}-{robots}-{seed}": partial(
             run_episode, method, robots, seed, path
         )
-        for (robots, seed), (method, (path, weights)) in product(cases, models.items())
+        for (seed, robots), (method, (path, weights)) in product(cases, models.items())
     }
-    done = Counter[int]()
+    done = list[Episode]()
 
     def note(run: Episode) -> None:
-        done[run.robots] += 1
-        if done[run.robots] % len(models) == 0:
-            say(f"{done.total()} of {len(jobs)} episodes")
+        done.append(run)
+        if len(done) % len(models) == 0:
+            say(f"{len(done)} of {len(jobs)} episodes")
 
     runs = journal.run_all(jobs, note, Episode, here=True)
     journal.close()

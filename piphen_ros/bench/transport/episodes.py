@@ -26,7 +26,7 @@ from piphen_ros.simulation.transport.physics import CART_RADIUS, STIFFNESS
 from piphen_ros.simulation.transport.world import MAX_STEPS, STEP, Factory, Readings
 
 PIPHEN, NO_HEN = "piphen", "piphen without the HEN"
-PLANNERS = {"centralised": Central, "DMPC": Distributed}
+PLANNERS: dict[str, type[Central | Distributed]] = {"centralised": Central, "DMPC": Distributed}
 LEARNERS = ("TD3", "SAC", "MAPPO")
 
 
@@ -63,7 +63,7 @@ def run_episode(
     """Until the load is delivered or dropped, or time is up. `model` has the method's weights."""
     layout = draw_layout(seed, robots)
     world = Factory([layout], np.random.default_rng([seed, robots, 1]))
-    pilot, seconds, touching, stretch = _pilot(method, layout, model), [], 0, 0.0
+    pilot, seconds, touching, stretch = _pilot(method, layout, model), list[float](), 0, 0.0
     while not (world.delivered[0] or world.loads["dropped"][0] or len(seconds) == MAX_STEPS):
         readings, began = world.sense(), time.thread_time()
         commands = pilot(readings)
@@ -89,7 +89,7 @@ def run_episode(
         steps_taught=counts[TEACHER],
         steps_yielding=counts[YIELDING],
         peak_force=STIFFNESS * stretch,
-        compute_ms=1e3 * np.mean(seconds[1:]),  # The first step may plan the route, and compile.
+        compute_ms=1e3 * np.mean(seconds[1:]),  # The first step may plan the route.
     )
 
 

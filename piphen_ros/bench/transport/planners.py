@@ -3,6 +3,7 @@
 import numpy as np
 
 from piphen_ros.bench.transport.pooling import Pool
+from piphen_ros.control.carrying.formation import Points
 from piphen_ros.control.carrying.route import plan
 from piphen_ros.control.carrying.steering import COURSE_STEP, Setting, descend, gaps
 from piphen_ros.scene.pose import Array, wrap
@@ -16,7 +17,7 @@ _ROOM = np.minimum(0.25 + 0.03 * np.arange(1, _SECONDS + 1), 0.7)
 _CROWDING = 300.0
 _KNOTS, _STRIDE, _ROUNDS, _AGREEMENT = 10, 1.5, 3, 0.3
 """DMPC's efforts, how long each lasts [s], its rounds of talk in a step, and ADMM's penalty."""
-_PULL = 1.0
+_PULL = 0.3
 """The weight of following the route, which the robots share."""
 _RATES = np.geomspace(0.1, 0.01, 6)
 
@@ -27,7 +28,7 @@ class _Planner:
         self._setting = Setting.of(HALL, layout.team)
 
     @staticmethod
-    def _traffic(pool: Pool) -> tuple[Array, Array]:
+    def _traffic(pool: Pool) -> tuple[Points, Array]:
         carts, velocities = pool.carts[pool.known], pool.velocities[pool.known]
         return np.stack([carts, carts + COURSE_STEP * velocities], 1), np.full(
             len(carts), CART_RADIUS

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from piphen_ros.control.carrying.formation import Points
 from piphen_ros.scene.errors import PiphenError
@@ -85,7 +86,7 @@ class Factory:
         return np.abs(self.loads["position"] - self._goals[:, :2] @ (1, 1j))
 
     @property
-    def delivered(self) -> Array:
+    def delivered(self) -> NDArray[np.bool]:
         """Whether each load has settled at its goal."""
         return (self._settled >= SETTLING) & ~self.loads["dropped"]
 
@@ -118,7 +119,7 @@ class Factory:
             np.where(seen, sigmas, np.inf),
         )
 
-    def _advance(self, commands: Points, ticks: int) -> Array:
+    def _advance(self, commands: Points, ticks: int) -> NDArray[np.bool]:
         state = self.loads, self.robots, self.carts
         return (
             advance(state, np.ascontiguousarray(commands, complex), self._beam, _WALLS, ticks) > 0

@@ -11,6 +11,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from piphen_ros.control.carrying.foresight import Steer, waypoint
+from piphen_ros.control.carrying.formation import Points
 from piphen_ros.control.carrying.route import plan
 from piphen_ros.control.carrying.steering import COURSE_STEP, Setting, gaps, move, teach
 from piphen_ros.control.hen import networks
@@ -95,7 +96,7 @@ def _lessons(rng: np.random.Generator, pupil: Steer | None) -> Iterator[Sample]:
             move(setting, pose, effort + rng.normal(0, 0.05, 3), 1.0, pose)
 
 
-def _traffic(rng: np.random.Generator, pose: Array) -> tuple[Array, Array]:
+def _traffic(rng: np.random.Generator, pose: Array) -> tuple[Points, Array]:
     """Straight courses in any direction, which pass close to a pose in the next seconds."""
     number = int(rng.choice([0, 1, 1, 2]))
     velocities = rng.uniform(0, 0.4, (number, 1)) * np.exp(

@@ -102,8 +102,9 @@ class _AllSeeing(Tracker):
     def objects(self) -> list[SceneObject]:
         return [replace(item, last_seen=self.now) for item in self._truth.values()]
 
-    def remove(self, item: SceneObject) -> None:
-        self._truth.pop(item.id, None)
+    def remove(self, *items: SceneObject) -> None:
+        for item in items:
+            self._truth.pop(item.id, None)
 
     def put(self, item: SceneObject) -> None:
         self._truth[item.id] = item
