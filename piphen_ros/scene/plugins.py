@@ -5,8 +5,11 @@ path. `Detector` is in `piphen_ros.perception.detectors`, and `Controller` and `
 `piphen_ros.control.situation`, each beside the values that it works on.
 """
 
+import sys
 from collections.abc import Callable, Sequence
-from importlib.metadata import entry_points
+from functools import lru_cache
+from importlib.metadata import EntryPoints, entry_points
+from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from piphen_ros.scene.errors import PiphenError, UnknownName
@@ -35,14 +38,25 @@ class BrokenPlugin(PiphenError):
     """An installed plugin cannot be imported or built."""
 
 
+def _points(kind: Kind) -> EntryPoints:
+    """A scan takes 20 ms, so it is repeated only once a package has been installed or removed."""
+    folders = (folder for folder in map(Path, sys.path) if folder.exists())
+    return _scan(tuple((f, f.stat().st_mtime_ns) for f in folders)).select(group=f"piphen.{kind}s")
+
+
+@lru_cache(1)
+def _scan(_state: object) -> EntryPoints:
+    return entry_points()
+
+
 def installed(kind: Kind) -> list[str]:
     """Names of the installed plugins of one kind."""
-    return sorted(entry_points(group=f"piphen.{kind}s").names)
+    return sorted(_points(kind).names)
 
 
 def load(kind: Kind, name: str) -> Callable[..., Any]:
     """The class or function behind a plugin's name."""
-    points = entry_points(group=f"piphen.{kind}s")
+    points = _points(kind)
     if name not in points.names:
         raise UnknownName(kind, name, points.names)
     try:
