@@ -87,7 +87,7 @@ class Campaign:
         jobs = self._charter.jobs(world, robots)
         work, orders = self._assign(world, robots, jobs), {}
         self._held = {
-            robot: [job.name for job in mine if not (job.tentative or job.joint or job.chore)]
+            robot: [job.name for job in mine if not (job.tentative or job.joint)]
             for robot, mine in work.items()
         }
         for robot, mine in work.items():

@@ -72,6 +72,11 @@ def test_a_search_opens_doors_from_where_it_sees_in_and_opens_no_books(reader):
     assert (egg.states["sliceable"], drawer.closed, book.changed_by) == (True, True, {})
 
 
+def test_robots_do_not_dither_between_the_doors_that_they_search():
+    chore = next(chore for chore in CHORES if chore.say == "Trash all groceries")
+    assert run_household(chore, 3, 1003, 2).success
+
+
 def test_doing_more_than_was_asked_fails():
     run = run_household(Chore(say="Slice the apple and bread", make={"sliced": "Apple"}), 0, 0, 2)
     assert (run.transport_rate, run.success) == (1.0, False)
