@@ -9,10 +9,12 @@ from piphen_ros.brain.escort import Script, navigation, spelled
 from piphen_ros.brain.squad import Squad
 from piphen_ros.brain.team import Team
 from piphen_ros.control import joinery
+from piphen_ros.control.stations import is_clear, standoff
 from piphen_ros.planning.crews import Crew, Post, crew_for
 from piphen_ros.planning.relay import hand_of
 from piphen_ros.planning.task import Selector
 from piphen_ros.scene.objects import SceneObject
+from piphen_ros.scene.pose import Pose2
 from piphen_ros.scene.skills import Code, SkillFailed, SkillRequest
 
 _NO_CREW = (
@@ -39,6 +41,7 @@ class Assembly:
     def attempt(self, robots: Collection[str]) -> Script[None]:
         """Have two of these robots, which the squad must have free, join the two objects."""
         team = self._team
+        yield from self._step_back(robots)
         loads = {name: held for name in robots if (held := team.held_by(name))}
         if (found := self._choose(list(loads.values()))) is None:
             return
@@ -53,6 +56,18 @@ class Assembly:
         if (crew := thought.result()) is None:
             raise SkillFailed(Code.INVALID, _NO_CREW.format(part.name, peg.name))
         yield from self._join(crew, peg, part)
+
+    def _step_back(self, robots: Collection[str]) -> Script[None]:
+        """The peg may be in the socket, so its robot goes first, while the other still holds."""
+        team, room = self._team, self._team.fleet.room
+        for name in sorted(robots, key=lambda name: team.held_by(name) is None):
+            escort = self._squad.escorts[name]
+            x, y, _ = pose = escort.pose
+            if not is_clear(room, escort.base, pose):
+                gap = room.nearest_surface(x, y).footprint.distance(x, y)
+                stand = pose @ Pose2(min(gap - standoff(escort.base), 0.0))
+                yield from escort.preview(stand, "take its hand away")
+                yield from escort.run(navigation(stand))
 
     def _choose(self, held: Sequence[SceneObject]) -> tuple[SceneObject, SceneObject] | None:
         """The peg and the part that are nearest to each other, or None if two are joined."""
@@ -99,13 +114,7 @@ class Assembly:
                 )
             yield from approach(fitter)
 
-        def in_turn() -> Script[None]:
-            """The peg may be in the socket, and the holder lets go only once it is out."""
-            yield from approach(fitter)
-            yield from approach(holder)
-
-        both = {holder.robot: approach(holder), fitter.robot: supply()}
-        yield from squad.abreast(both) if fetch else in_turn()
+        yield from squad.abreast({holder.robot: approach(holder), fitter.robot: supply()})
         floor = (*part.position[:2], part.top - self._depth)
         request = partial(SkillRequest, "assembly", floor, yaw, "", part.label, part.color)
         try:
@@ -113,5 +122,5 @@ class Assembly:
         except SkillFailed:
             if not any(self._team.trouble(name) or name in self._team.away for name in pair):
                 with suppress(SkillFailed):
-                    yield from in_turn()
+                    yield from self._step_back(pair)
             raise

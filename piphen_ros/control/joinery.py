@@ -44,9 +44,14 @@ def misfit(peg: SceneObject, part: SceneObject, depth: float) -> str:
     return ""
 
 
-def over(peg: SceneObject, part: SceneObject, depth: float = 0.0) -> SceneObject:
-    """The peg at the socket, square to the part, and `depth` [m] into it."""
-    return peg.resting_at(*part.position[:2], part.top - depth, part.yaw)
+def over(peg: SceneObject, part: SceneObject, rise: float = 0.0) -> SceneObject:
+    """The peg square to the part, with its tip `rise` [m] above the opening."""
+    return peg.resting_at(*part.position[:2], part.top + rise, part.yaw)
+
+
+def stub(peg: SceneObject, part: SceneObject, depth: float) -> SceneObject:
+    """What a camera sees of a peg that is seated so deep [m]."""
+    return over(replace(peg, size=(*peg.size[:2], peg.size[2] - depth)), part)
 
 
 def joined(peg: SceneObject, part: SceneObject) -> bool:

@@ -100,7 +100,7 @@ def _crews(
         *part.position[:2], outline.yaw + math.pi / 2 * (outline.half_x > outline.half_y)
     )
     homes = (across @ Pose2(1.0))[:2], (across @ Pose2(-1.0))[:2]
-    hand, poised = hands.get(fitter), joinery.over(peg, part, -joinery.APPROACH)
+    hand, poised = hands.get(fitter), joinery.over(peg, part, joinery.APPROACH)
     arms = product(holding.model.arms.values(), fitting.model.arms.values())
     ends = part.yaw, part.yaw + math.pi
     for (first, second), yaw, (near, far) in product(arms, ends, permutations(homes)):

@@ -52,14 +52,14 @@ def assembly(robot: Situation, request: SkillRequest) -> Motion[str]:
     surface = robot.room.nearest_surface(*part.position[:2])
     station = Station.before(surface, robot.pose, robot.model.base)
     if grip is None:
-        yield from _hold(pair, station, part)
+        yield from _hold(pair, station, part, joinery.stub(peg, part, depth))
         return f"held the {part.name} for {pair.partner.state.name}"
     yield from _fit(pair, station, grip, part, depth)
     return f"fitted the {peg.name} into the {part.name}"
 
 
-def _hold(pair: Pair, station: Station, part: SceneObject) -> Motion[None]:
-    """Pinch the part where it lies, until the partner has fitted the peg and let go."""
+def _hold(pair: Pair, station: Station, part: SceneObject, stub: SceneObject) -> Motion[None]:
+    """Pinch the part where it lies, until the partner has left its peg there as `stub`."""
     robot, arm = pair.robot, pair.arm
     allow_pick(robot, replace(part, mass=0.0), pair.request)
     direction = pair.request.yaw + wrap(part.yaw - pair.request.yaw, math.pi)
@@ -78,6 +78,8 @@ def _hold(pair: Pair, station: Station, part: SceneObject) -> Motion[None]:
     robot.begin(STEADY)
     meetings = chain(pair.meet("get ready"), pair.meet("fit its part"))
     yield from _minding(feel, _braced(robot, meetings))
+    # No sighting is believed so near a hand, and an arm pauses for what it cannot explain.
+    robot.tracker.put(replace(stub, id=f"{robot.name}/fitted{robot.now:.0f}"))
     yield from let_go(robot, arm, part)
     yield from withdraw(robot)
 
@@ -97,7 +99,7 @@ def _fit(pair: Pair, station: Station, grip: Grip, part: SceneObject, depth: flo
     robot.begin("fit")
     yield from _minding(held, _braced(robot, insert(descent, grip, depth)))
 
-    peg, robot.grip = joinery.over(grip.item, part, depth), None
+    peg, robot.grip = joinery.stub(grip.item, part, depth), None
     robot.tracker.put(peg)
     yield from let_go(robot, arm, peg)
     yield from pair.meet("wait")

@@ -41,7 +41,7 @@ _DOUBT = 0.007
 """Camera and encoders agree on a height to within this, under load [m]."""
 _SMOOTHING, _CREEP = 0.4, 0.03
 """The share of a reading's change that is taken in one step; and a slow joint's rate [rad/s]."""
-_SEARCHING, _SINKING, _SEATING = (round(seconds / CONTROL_PERIOD) for seconds in (56, 6, 0.3))
+_SEARCHING, _SINKING, _SEATING = (round(seconds / CONTROL_PERIOD) for seconds in (50, 6, 0.3))
 """Steps that the search and the way down may take, and for which the floor must be felt."""
 
 
