@@ -159,6 +159,9 @@ def take_hold(
     yield from settle(robot, {arm.gripper: options[0].opening})
     robot.begin("grasp")
     yield from descent.slide(0.0, PLAY, speed=0.08)
+    if not item.cavity and item.size[2] > 2 * item.size[1]:  # The jaw would tip it across the play.
+        descent = replace(descent, hand_in_base=descent.hand_in_base @ Pose2(PLAY))
+        yield from descent.slide(0.0, PLAY, speed=0.05)
     opened = robot.joints.positions[arm.gripper]
     try:
         holding = yield from close_jaw(robot, arm)
