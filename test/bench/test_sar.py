@@ -61,6 +61,16 @@ def test_a_person_is_hidden_until_spotted_and_takes_two_to_bring_in():
     assert ("drop", "person1") in world.credited
 
 
+def test_dousing_a_region_that_a_teammate_has_just_put_out_fails_and_costs_nothing():
+    world = Sar(SCENES[4], 2, 0)
+    for order in ("navigate", "water"), ("get", "water"), ("navigate", "fire1_1"):
+        act(world, agent1=order, agent2=order)
+    order = "use", "fire1_1"
+    assert act(world, agent1=order, agent2=order) == {"agent1": True, "agent2": False}
+    assert world.agents["agent2"].supplies == ["water"]
+    assert act(world, agent1=("navigate", "fire1_1")) == {"agent1": False}
+
+
 def test_among_walls_agents_walk_and_see_only_some_fires():
     scene, counts = walled_scene(0), set()
     world = Sar(scene, 2, 0)

@@ -147,13 +147,14 @@ class Sar:
 
     def _navigate(self, robot: str, tag: str) -> bool:
         agent = self.agents[robot]
-        goals = {tag: (cell, 0) for tag, _, cell in self._regions()}
+        walking = bool(self._scene.walls)  # A walker learns that a region is out by seeing it.
+        goals = {t: (cell, 0) for t, fire, cell in self._regions() if walking or fire.level(cell)}
         goals |= {tag: (cell, _REACH) for tag, cell in self._sites.items()}
         goals |= {tag: (p.cell, _REACH) for tag, p in self.persons.items() if p.spotted}
         if tag not in goals:
             return False
         goal, reach = goals[tag]
-        if self._scene.walls:
+        if walking:
             self._walk(agent, goal)
             agent.at = tag if self._near(robot, goal, reach) else ""
             return True
@@ -213,9 +214,10 @@ class Sar:
         return not self._burdened(robot)
 
     def _use(self, robot: str, tag: str) -> bool:
-        agent, fire = self.agents[robot], self.fires[tag.partition("_")[0]]
+        agent = self.agents[robot]
+        fire, region = next((fire, cell) for name, fire, cell in self._regions() if name == tag)
         in_reach = self._scene.walls or math.dist(agent.cell, fire.origin) <= fire.reach
-        if not in_reach or fire.supply not in agent.supplies:
+        if not (in_reach and fire.level(region) and fire.supply in agent.supplies):
             return False
         agent.supplies.remove(fire.supply)
         return fire.douse(agent.cell)
