@@ -1,7 +1,9 @@
 """The paper's table 1: what each language model is worth as a generator, and as a judge."""
 
+import zlib
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -72,24 +74,28 @@ def try_generator(
     result = Result(
         [s for s in samples.records.values() if s.author == model.name], verdicts.records, {}
     )
-    passed = [sample for sample in result.kept if sample.scene]
+    written = [sample for sample in result.samples if sample.scene]
+    passed = [sample for sample in written if not verdicts.records[sample.id].fault]
 
-    def row(name: str, chosen: Sequence[Sample], as_claimed: bool = False) -> Row:
-        scenes = [sample.scene for sample in chosen if sample.scene]
-        return Row(scenes=len(scenes), errors=tuned(f"{folder.name} {name}", scenes, as_claimed))
+    @cache
+    def row(ids: tuple[str, ...], as_claimed: bool) -> Row:
+        scenes = [sample.scene for sample in written if sample.scene and sample.id in ids]
+        name = f"{folder.name} {zlib.crc32(repr((ids, as_claimed)).encode())}"
+        return Row(scenes=len(scenes), errors=tuned(name, scenes, as_claimed))
 
+    everything, sound = (tuple(sample.id for sample in group) for group in (written, passed))
     rows = {
-        "not purified, as claimed": row("claimed", result.samples, as_claimed=True),
-        "not purified, as replayed": row("unchecked", result.samples),
-        "replay": row("passed", passed),
+        "not purified, as claimed": row(everything, True),
+        "not purified, as replayed": row(everything, False),
+        "replay": row(sound, False),
     }
     for number, judge in enumerate(judges):
         opinions = Ledger(folder / f"opinions {number}.jsonl", Verdict)
-        for sample in track(judge.name, [s for s in passed if s.id not in opinions.records]):
+        for sample in track(judge.name, [s for s in written if s.id not in opinions.records]):
             opinions.add(authors.judge(judge, sample, Verdict(id=sample.id)))
-        kept = [sample for sample in passed if not opinions.records[sample.id].fault]
-        same = kept == passed
-        rows[f"replay and {judge.name}"] = rows["replay"] if same else row(f"{number}", kept)
+        approved = tuple(id_ for id_ in everything if not opinions.records[id_].fault)
+        rows[f"{judge.name} alone, as claimed"] = row(approved, True)  # As in the paper.
+        rows[f"replay and {judge.name}"] = row(tuple(i for i in approved if i in sound), False)
     return Authorship(fates=result.tally(), rows=rows)
 
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from chat_server import chat_server, fails, says
 
+from piphen_ros.bench.distill_language import try_generator
 from piphen_ros.bench.distill_planted import FAULTS, SOUND, overstated_slide, plant
 from piphen_ros.bench.distill_strategies import rate_strategies
 from piphen_ros.control.hen.networks import SHIPPED, Networks
@@ -134,6 +135,12 @@ def test_strategies_that_are_impossible_slow_or_in_conflict_are_dropped():
     assert least < runs["slow"].seconds < 3 * least
 
 
+@pytest.mark.parametrize("seed", [46, 51])
+def test_a_cart_parks_neither_on_anothers_course_nor_at_its_goal(seed):
+    setting = draw_setting(seed)
+    assert carts.drive(setting, next(draw_strategies(setting))[1]).fault is None
+
+
 def test_planted_strategies_are_rejected_and_the_allocators_own_is_kept():
     rates = rate_strategies([1])
     assert (rates.kept.count, rates.rejected.count) == (1, rates.rejected.total)
@@ -211,3 +218,19 @@ def test_a_model_cannot_be_named_without_a_server(monkeypatch):
     assert Models.named("", "", "none") == NO_MODELS
     with pytest.raises(PiphenError, match="PIPHEN_LLM_URL"):
         Models.named("big", "", "none")
+
+
+def test_table_1_tunes_on_what_each_way_of_purifying_lets_through(tmp_path, monkeypatch):
+    monkeypatch.setattr(stages, "add_contests", lambda *_: None)
+    monkeypatch.setattr(stages.authors, "write_strategy", lambda _, id_, setting: Sample(id=id_))
+    opinions = [says({"reason": "", "sound": sound}) for sound in (True, False, True)]
+    with chat_server(story(17), story(17), story(40), *opinions) as (url, _):
+        model = LanguageModel(url, "small")
+        rows = try_generator(model, [model], range(3), tmp_path, lambda *_: {}).rows
+    assert {name: row.scenes for name, row in rows.items()} == {
+        "not purified, as claimed": 3,
+        "not purified, as replayed": 3,
+        "replay": 2,
+        "small alone, as claimed": 2,
+        "replay and small": 1,
+    }

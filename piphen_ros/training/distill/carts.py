@@ -29,6 +29,8 @@ from piphen_ros.training.distill.settings import Setting, Shares
 from piphen_ros.training.hen.lessons import teammate_at
 
 _TICK = 0.25
+_MARGIN = 0.02
+"""Between a parked cart and another's course [m]."""
 _PATIENCE = 40.0
 """If nothing is picked or placed for this long, the robots are in each other's way for good [s]."""
 _SLOW = 1.05
@@ -90,11 +92,15 @@ def _misfit(setting: Setting, shares: Shares) -> Fault | None:
 
 @dataclass
 class _Cart:
-    """`course` is what is left of its route, a pose for each tick, with the present one first."""
+    """`course` is what is left of its route, a pose for each tick, with the present one first.
+
+    `goal` is where its work takes it next.
+    """
 
     robot: Situation
     course: Array
     state: str = "idle"
+    goal: Pose2 | None = None
 
     @property
     def pose(self) -> Pose2:
@@ -166,7 +172,7 @@ class _Floor:
 
     def _go(self, cart: _Cart, goal: Pose2) -> Iterator[str]:
         """Of two that wait for each other, the later by name makes room first."""
-        waits = 0
+        waits, cart.goal = 0, goal
         while not arrived(cart.pose, goal):
             if self._set_off(cart, goal):
                 yield from ["driving"] * (len(cart.course) - 1)
@@ -188,21 +194,36 @@ class _Floor:
         return any(other.state == "blocked" for other in self._carts if other is not cart)
 
     def _make_room(self, cart: _Cart, state: str) -> Iterator[str]:
-        if self._set_off(cart, self._routes.lay_by(self._situation(cart))):
+        """It keeps clear of where the blocked carts are, and of where they want to be."""
+        robot = self._situation(cart)
+        wanted = {
+            f"{other.robot.name}'s goal": teammate_at(other.robot.model, other.goal, (), self.now)
+            for other in self._carts
+            if other is not cart and other.state == "blocked" and other.goal
+        }
+        crowd = replace(robot, teammates={**robot.teammates, **wanted})
+        if self._set_off(cart, self._routes.lay_by(crowd)):
             yield from [state] * (len(cart.course) - 1)
 
     def _set_off(self, cart: _Cart, goal: Pose2) -> bool:
         """Give a cart a course, if there is one."""
-        others = (other for other in self._carts if other is not cart)
-        if any(
-            math.dist(o.course[-1, :2], goal[:2]) < 2 * self._team.widest.radius for o in others
-        ):
+        if self._is_crossed(cart, goal, math.inf):
             return False
         if (route := finished(self._routes.plan(self._situation(cart), goal))) is None:
             return False
         steps = np.arange(0, len(route) - 1, _TICK / CONTROL_PERIOD).astype(int)
+        if self._is_crossed(cart, goal, len(steps)):
+            return False
         cart.course = route[[*steps, -1]]
         return True
+
+    def _is_crossed(self, cart: _Cart, place: Pose2, ticks: float) -> bool:
+        """Whether another cart's course passes or ends at a place, after so many ticks."""
+        rests = (
+            o.course[int(min(ticks, len(o.course) - 1)) :] for o in self._carts if o is not cart
+        )
+        gaps = np.linalg.norm(np.concatenate([*rests])[:, :2] - place[:2], axis=1)
+        return bool(gaps.min() < 2 * self._team.widest.radius + _MARGIN)
 
     def _situation(self, cart: _Cart) -> Situation:
         mates = {}
