@@ -1,4 +1,4 @@
-"""How long users wait for each command, service and action.
+"""How long users wait for commands, services and actions.
 
 The fleets run on the test bed, so that no `arm` or `stop` here can reach anyone's robots.
 """
@@ -47,7 +47,7 @@ class Timing(BaseModel):
 
     def __str__(self) -> str:
         times = "".join(f"{each:7.0f}" for each in self.ms) if self.ms else "FAILED"
-        return f"{times:>21}  {self.setting:9}  {self.case}  {self.trouble}".rstrip()
+        return f"{times:>28}  {self.setting:9}  {self.case}  {self.trouble}".rstrip()
 
 
 class InterfaceSummary(BaseModel):
@@ -83,8 +83,10 @@ def _one_robot(folder: Path, show: _Show, *, quick: bool) -> list[Timing]:
         with Console() as console:
             console.perform(ROBOT, SkillRequest("look", (*_CUP, 0.74)))
         found = bed.client.call(srv.Where, topics.WHERE.format(robot=ROBOT), words="cup").found
+        if not found:
+            raise PiphenError(f"{ROBOT} has not seen the cup; run this on a quiet machine")
         cases = ONE_ROBOT[:5] if quick else ONE_ROBOT
-        runs = _time(bed, folder, "one robot", cases, show, found[0].id if found else "")
+        runs = _time(bed, folder, "one robot", cases, show, found[0].id)
         for machine, executable in list(bed.children):
             bed.kill(machine, executable)
         for count in 10, 200:

@@ -25,14 +25,16 @@ class Command:
 
     Attributes:
         line: Its arguments.
-        status: How it should exit. With None it is a long job, and is ended at its first output.
+        status: How it should exit. With None it is a long job, and is ended at `until`.
         machine: Where it runs. The brain's stands for the owner's laptop.
+        until: A pattern for the first line of output that counts.
         once: Whether a second run would do something else.
     """
 
     line: str
     status: int | None = 0
     machine: str = BRAIN
+    until: str = ""
     once: bool = False
 
     def __str__(self) -> str:
@@ -61,6 +63,7 @@ type Case = Command | Service
 
 _STABILITY = topics.MICROBRAIN.format(name="stability")
 _ASK = {"module": "stability", "request": PLACEMENT, "deadline": 5.0}
+_PROGRESS, _STAGE = r"\d+/\d+ done", r": \d+/\d+"
 _SENTENCE = "'put the red cup at (-0.2, -0.25)'"
 
 ONE_ROBOT: tuple[Case, ...] = (
@@ -81,13 +84,13 @@ ONE_ROBOT: tuple[Case, ...] = (
     Command("microbrain unload precision", once=True),
     Command("microbrain load precision", once=True),
     Command("record short --seconds 1", once=True),
-    Command("record long --seconds 10", once=True),
+    Command("record long --seconds 5", once=True),
     Service(topics.ARM, srv.Arm, {"armed": True, "full_speed": True}),
     Service(topics.RELEASE, Trigger),
     Service(topics.WHERE, srv.Where, {"words": "red cup"}),
     Service(topics.FEATURES, srv.GetFeatures, {"id": "{id}"}),
     Service(topics.DETAIL, srv.GetDetail, {"id": "{id}"}),
-    Service(topics.ANSWER, srv.Answer),
+    Service(topics.ANSWER, srv.Answer, note=", with no question open"),
     Service(topics.SETTING, Trigger),
     Service("/microbrain_host/list", srv.ListMicroBrains),
     Service("/microbrain_host/ask", srv.AskMicroBrain, _ASK),
@@ -100,7 +103,7 @@ ONE_ROBOT: tuple[Case, ...] = (
     Command("park"),
     Action(topics.RUN_SKILL, RunSkill, {"skill": "policy"}),
     Action(topics.RUN_TASK, RunTask, {"task": "table"}),
-    Command("task table", None),
+    Command("task table", None, until=_PROGRESS),
 )
 """One simulated robot that has seen one cup."""
 
@@ -108,7 +111,7 @@ HALL: tuple[Case, ...] = (
     Service(topics.SETTING, Trigger),
     Command("task 'put the white cups on table2' --dry-run"),
     Command("microbrain plan chores.yaml"),
-    Command("task chores.yaml", None, once=True),
+    Command("task chores.yaml", None, until=_PROGRESS, once=True),
     Command("stop fleet.yaml"),
 )
 """The real brain, with 32 replayed robots and 500 objects."""
@@ -130,12 +133,14 @@ OFFLINE: tuple[Case, ...] = (
     Command("train pipn --data 10.npz --out box --effort 0.001", once=True),
     Command("predict 10.npz --model box --out predicted.npz"),
     Command("predict 200.npz --model box --out predicted.npz"),
-    Command("train pipn --out pipn", None),
-    Command("train hen --out hen", None),
+    Command("train pipn --out pipn", None, until=_STAGE),
+    Command("train hen --out hen", None, until=_STAGE),
+    Command("up fleet.yaml", None, until="simulating"),
+    Command("demo --fleet fleet.yaml", None, until=_PROGRESS),
     Command("train pipn --data absent.npz --out box", 2),
     Command("train aicon absent --out policy", 2),
     Command("calibrate fleet.yaml absent", 2),
     Command("demo --task absent", 2),
     Command("up absent.yaml", 2),
 )
-"""No fleet runs. The recordings are of 1 and 10 s, and the files hold 10 and 200 tosses."""
+"""No fleet runs. The recordings are of 1 and 5 s, and the files hold 10 and 200 tosses."""

@@ -1,8 +1,8 @@
 """Timing one command, service or action on the test bed."""
 
 import os
+import re
 import resource
-import select
 import shlex
 import subprocess
 import sys
@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
+from threading import Timer
 from typing import IO, Any, NamedTuple, cast
 
 from rclpy.action import ActionClient
@@ -35,11 +36,13 @@ class Times(NamedTuple):
         first: To its first output, response or feedback.
         end: To its end. A long job or a goal is cancelled at its first output.
         processor: What a command itself used, which a busy machine changes least.
+        samples: Of how many runs these are the medians.
     """
 
     first: float
     end: float
     processor: float = 0.0
+    samples: int = 1
 
 
 type _Trial = Callable[[], Times]
@@ -68,14 +71,15 @@ def _medians(trial: _Trial, repeats: int) -> Times:
     samples = [trial()]
     while len(samples) < repeats and sum(sample.end for sample in samples) < _ENOUGH:
         samples.append(trial())
-    return Times(*map(median, zip(*samples, strict=True)))
+    first, end, processor, _ = map(median, zip(*samples, strict=True))
+    return Times(first, end, processor, len(samples))
 
 
 def _run(bed: Bed, folder: Path, case: Command) -> Times:
     variables = {name: value for name, value in os.environ.items() if name not in _SHORTCUTS}
     variables["ROS_HOME"] = str(bed.folder / case.machine)
     variables["ROS_STATIC_PEERS"] = DESK * (case.machine == ROBOT)  # For the simulated servos.
-    began, used = _now(), _processor_time()
+    output, began, used = "", _now(), _processor_time()
     with subprocess.Popen(
         [*bed.network.entry(case.machine), *PIPHEN, *shlex.split(case.line)],
         cwd=folder,
@@ -85,15 +89,18 @@ def _run(bed: Bed, folder: Path, case: Command) -> Times:
         stderr=subprocess.STDOUT,
         text=True,
     ) as process:
+        (limit := Timer(_PATIENCE, process.kill)).start()
         try:
-            select.select([cast(IO[str], process.stdout)], [], [], _PATIENCE)
+            for output in (lines := cast(IO[str], process.stdout)):
+                if re.search(case.until, output):
+                    break
             first = _now() - began
             if case.status is None:
                 process.terminate()
-            output, _ = process.communicate(timeout=_PATIENCE)
-        except subprocess.TimeoutExpired as error:
-            raise PiphenError(f"it had not ended after {_PATIENCE:.0f} s") from error
+            output += lines.read()
+            process.wait()
         finally:
+            limit.cancel()
             process.kill()
     if process.returncode != (130 if case.status is None else case.status):
         raise PiphenError(f"status {process.returncode}: {output.strip()[-300:]}")

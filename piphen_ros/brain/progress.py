@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from piphen_ros.brain.dialogue import Question
 
+OUTAGE_PATIENCE = 120.0
+"""A robot or a brain that has dropped out is expected back for this long [s]."""
 RESTARTED = "The brain was interrupted."
 RESUME = "`piphen task --resume` goes on with it"
 

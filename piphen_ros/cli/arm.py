@@ -19,5 +19,5 @@ def arm(
     from piphen_ros.nodes.operating import Console
 
     with Console() as console:
-        found = console.find(robots or ())
+        found = console.find(robots or (), strays=off)
         show(console.arm(robot, armed=not off, full_speed=full_speed) for robot in found)

@@ -1,5 +1,7 @@
 """The `piphen` command. Verbs import what they need when they run, which keeps `--help` quick."""
 
+import atexit
+import gc
 import signal
 import sys
 from typing import Annotated
@@ -57,6 +59,7 @@ def main() -> int:
     for ending in _ENDINGS:
         if ending != signal.SIGHUP or signal.getsignal(ending) != signal.SIG_IGN:  # Honour nohup.
             signal.signal(ending, _interrupt)
+    atexit.register(gc.freeze)  # Collecting the libraries' objects would delay the exit by 0.2 s.
     try:
         app(prog_name="piphen")
     except PiphenError as error:

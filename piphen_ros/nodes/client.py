@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sized
+from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Any
 
+from rclpy.node import NodeNameNonExistentError
 from std_srvs.srv import Trigger
 
 from piphen_ros.fleet import network, topics
 from piphen_ros.nodes import wiring
 from piphen_ros.nodes.guest import Guest
 from piphen_ros.scene.errors import PiphenError
+from piphen_ros.scene.graph import BRAIN
 
 if TYPE_CHECKING:
     from piphen_ros.brain.progress import Progress, TaskResult
@@ -39,21 +41,32 @@ class Client(Guest):
         finally:
             self.node.destroy_client(client)
 
-    def muster(self, found: Callable[[], Sized]) -> None:
-        """Give all of a fleet's robots the time to be found, which ends once a brain's all are.
+    def muster(self, found: Callable[[], Collection[str]]) -> None:
+        """Give robots the time to be found, which ends early once all of a brain's are.
 
-        A simulation cannot tell of physical robots beside it, so its brain's count does not do.
+        Its heartbeat counts them, and its subscriptions name them. A simulation's brain knows of
+        no physical robots beside it, and subscribes to the clock before all else.
         """
         beats: list[Any] = []
 
         def complete() -> bool:
-            simulated = self.node.count_publishers(topics.CLOCK.name)
-            trusted = beats and (network.confined() or not simulated)
-            return bool(trusted) and len(found()) >= len(beats[-1].orders)
+            heard = self._brains_topics() if beats else set()
+            robots = {name.split("/")[1] for name in heard}
+            robots = {robot for robot in robots if topics.GRAPH_UPDATES.of(robot) in heard}
+            trusted = beats and (network.confined() or topics.CLOCK.name not in heard)
+            return bool(trusted) and len(robots) == len(beats[-1].orders) and robots <= {*found()}
 
         listener = wiring.subscription(self.node, topics.HEARTBEAT, "", beats.append)
         self.wait(complete, network.ROLL_CALL)
         self.node.destroy_subscription(listener)
+
+    def _brains_topics(self) -> set[str]:
+        try:
+            return {
+                name for name, _ in self.node.get_subscriber_names_and_types_by_node(BRAIN, "/")
+            }
+        except NodeNameNonExistentError:
+            return set()
 
     def setting(self) -> Setting:
         """The room, its rules and the fused graph's objects, as the brain has them now."""

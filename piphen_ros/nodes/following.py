@@ -10,14 +10,14 @@ from rclpy.action import ActionClient
 from piphen.action import RunTask
 from piphen.srv import Answer
 from piphen_ros.brain.dialogue import Question
-from piphen_ros.brain.progress import RESTARTED, RESUME, Progress, TaskResult
+from piphen_ros.brain.progress import OUTAGE_PATIENCE, RESTARTED, RESUME, Progress, TaskResult
 from piphen_ros.fleet import topics
 from piphen_ros.nodes.actions import Call
 from piphen_ros.nodes.client import Client, NoAnswer
 from piphen_ros.nodes.convert import goals
 
-_QUIET, _PATIENCE = 5.0, 120.0
-"""The user is told once the brain has been silent for so long, and later it is given up [s]."""
+_QUIET = 5.0
+"""The user is told once the brain has been silent for this long [s]."""
 _WAITING = "waiting for the brain, which is silent"
 _LOG = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ class Follower:
     def follow(self, goal: RunTask.Goal) -> TaskResult:
         """Send a goal, and again after each outage, until the task has ended."""
         while (result := self._attempt(goal)).suspended and not self._declined:
-            if not goal.id or time.monotonic() - self._heard > _PATIENCE:
+            if not goal.id or time.monotonic() - self._heard > OUTAGE_PATIENCE:
                 return replace(result, message=f"{result.message}; once it is back, {RESUME}")
             goal.resume = self._progress is not None  # It has begun, so never begin it again.
             self._report(silent=True)
@@ -55,7 +55,7 @@ class Follower:
             decode=goals.decode_task_result,
             failure=lambda why: TaskResult(False, f"the brain {why}", suspended=True),
             clock=time.monotonic,
-            patience=_PATIENCE,
+            patience=OUTAGE_PATIENCE,
         )
         try:
             while not self._client.wait(call.outcome.done, 0.2):

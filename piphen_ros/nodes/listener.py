@@ -56,7 +56,7 @@ class Listener:
         return Hearing({name: self._voice(name) for name in self._robots}, self._voice(BRAIN))
 
     def survey(self, seconds: float) -> Hearing:
-        """Like `listen`, but only until every node of the brain's fleet has had its turn."""
+        """Like `listen`, but only until the brain, its robots and all nodes in sight are heard."""
         deadline, count, turn = time.monotonic() + seconds, 0, math.inf
         while (now := time.monotonic()) < deadline:
             names = map(topics.DIAGNOSTICS.of, self._robots)

@@ -77,6 +77,10 @@ class Desk:
         service = node.create_client(kind, host_service(host, verb))
         try:
             if wait(service.service_is_ready, PATIENCE):
+                if not fields:  # It changes nothing, so it may be tried before the host finds us.
+                    early = service.call_async(kind.Request())
+                    if wait(early.done, _STRAGGLERS):
+                        return early.result()
                 wait(lambda: False, _STRAGGLERS)
                 answer = service.call_async(kind.Request(**fields))
                 wait(lambda: answer.done() or host not in self.hosts, seconds)

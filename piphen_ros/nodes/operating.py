@@ -11,6 +11,7 @@ from std_srvs.srv import Trigger
 from piphen.action import RunSkill
 from piphen.srv import Arm
 from piphen_ros.fleet import topics
+from piphen_ros.fleet.network import ROLL_CALL
 from piphen_ros.nodes import wiring
 from piphen_ros.nodes.actions import Call
 from piphen_ros.nodes.client import DISCOVERY_PATIENCE, Client
@@ -34,14 +35,18 @@ class Reply(NamedTuple):
 class Console(Client):
     """A client that arms, releases and moves robots."""
 
-    def find(self, names: Sequence[str] = ()) -> list[str]:
+    def find(self, names: Sequence[str] = (), *, strays: bool = False) -> list[str]:
         """The named robots once they are in sight, or with no names all that come into sight.
+
+        With `strays`, the search goes on for robots that the brain does not know.
 
         Raises:
             PiphenError: If one is missing, or a simulated robot may be mistaken for another.
         """
         seen = partial(robots_seen, self.node)
-        if not names:
+        if strays and not names:
+            self.wait(lambda: False, ROLL_CALL)
+        elif not names:
             self.muster(seen)
         if not self.wait(lambda: seen() and {*names} <= {*seen()}, DISCOVERY_PATIENCE):
             missing = ", ".join(f"{name!r:.40}" for name in names if name not in seen())

@@ -67,7 +67,7 @@ def stop_all(fleets: Sequence[Path], confirm: Callable[[str], None]) -> Roll:
                 due = expected.result() if expected.done() and not expected.exception() else set()
                 missing = (due | stop_here()) - roll.confirmed
                 missing |= seen - {robot.partition(" ")[0] for robot in missing | roll.confirmed}
-                if not missing and (due or (roll.confirmed and waited > ROLL_CALL)):
+                if waited > ROLL_CALL and roll.confirmed and expected.done() and not missing:
                     break
             missing |= expected.result() - roll.confirmed
     except (PiphenError, ImportError, RuntimeError) as error:  # RuntimeError is rclpy's.

@@ -1,8 +1,7 @@
 """Commands wait for stragglers only while some may be missing."""
 
-import math
-
 import pytest
+import rclpy
 
 from piphen import msg
 from piphen_ros.fleet import network, topics
@@ -14,30 +13,33 @@ class StillWaiting(Exception):
     pass
 
 
-@pytest.fixture
-def brain(rig, monkeypatch):
-    """A brain of two robots, and a roll call that never ends by itself. Yields its beats."""
-    monkeypatch.setattr(network, "ROLL_CALL", math.inf)
-    pulse, beats = wiring.publisher(rig.client.node, topics.HEARTBEAT), []
+def start_brain(rig, monkeypatch, *subscriptions):
+    """Of robots a and b. The roll call never ends by itself, but a wait ends after 300 beats."""
+    node = rig.brain = rclpy.create_node("brain", context=rig.client.node.context)
+    for name in *subscriptions, "/a/graph_updates", "/b/graph_updates":
+        node.create_subscription(msg.GraphUpdate, name, print, 1)
+    pulse, beats = wiring.publisher(node, topics.HEARTBEAT), []
     wiring.subscription(rig.client.node, topics.HEARTBEAT, "", beats.append)
-    rig.client.node.create_timer(0.01, lambda: pulse.publish(msg.Heartbeat(orders=[0, 0])))
+    rig.client.node.create_timer(0.005, lambda: pulse.publish(msg.Heartbeat(orders=[0, 0])))
+
+    def watch():
+        if len(beats) >= 300:
+            raise StillWaiting
+
+    monkeypatch.setattr(network, "ROLL_CALL", 60)
+    rig.client.watch = watch
     return beats
 
 
-def test_a_muster_lasts_until_the_brains_last_robot_is_found(rig, brain):
-    rig.client.muster(lambda: ["a", "b"] if len(brain) >= 20 else ["a"])
-    assert len(brain) >= 20
+def test_a_muster_lasts_until_the_brains_last_robot_is_found(rig, monkeypatch):
+    beats = start_brain(rig, monkeypatch)
+    rig.client.muster(lambda: ["a", "b"] if len(beats) >= 20 else ["a", "stray"])
+    assert len(beats) >= 20
 
 
-def test_a_simulation_cannot_cut_short_the_search_for_physical_robots(rig, brain, monkeypatch):
-    def watch():
-        if len(brain) >= 20:
-            raise StillWaiting
-
-    wiring.publisher(rig.client.node, topics.CLOCK)
-    rig.until(lambda: rig.client.node.count_publishers(topics.CLOCK.name))
-    monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "SUBNET")  # The node has been made.
-    rig.client.watch = watch
+def test_a_simulation_cannot_cut_short_the_search_for_physical_robots(rig, monkeypatch):
+    start_brain(rig, monkeypatch, "/clock")
+    monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "SUBNET")  # The nodes have been made.
     with pytest.raises(StillWaiting):
         rig.client.muster(lambda: ["a", "b"])
 
@@ -55,5 +57,5 @@ def test_a_survey_ends_once_every_robot_that_the_brain_names_has_reported(rig):
     reporter(topics.FLEET_DIAGNOSTICS, "", "brain: task", "a: health", "b: health")
     reporter(topics.DIAGNOSTICS, "a", "a: control", "a: camera")
     late = rig.client.node.create_timer(1.5, start_late)
-    hearing = Listener(rig.client).survey(math.inf)
+    hearing = Listener(rig.client).survey(60)
     assert {name: len(voice.reports) for name, voice in hearing.robots.items()} == {"a": 2, "b": 2}

@@ -72,7 +72,7 @@ def interfaces(quick: Quick = False, json: Json = None) -> None:
     """Time commands, services and actions, on small and large inputs."""
     from piphen_ros.bench.interfaces import bench_interfaces
 
-    typer.echo("  first    end    CPU  [ms]")
+    typer.echo("  first    end    CPU   runs  (medians, in ms)")
     finish(summary := bench_interfaces(print, quick=quick), json)
     raise typer.Exit(int(bool(summary.failed)))
 
