@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +14,8 @@ _CREEP = 0.008
 """Between two sightings a resting object, or the map under it, may shift this far [m]."""
 _SQUARE = 0.008
 """Of two sides that differ by less, either may be measured as the longer [m]."""
+_SUNK, _SMALLER = 0.003, 0.7
+"""What is this far into a dish's floor [m], and within this share of its length, lies on it."""
 _NEW_ANGLE = 0.03
 _AT_REST = 0.04
 """Slower than this, motion cannot be told from noise [m/s]."""
@@ -43,6 +46,19 @@ def contradicts(track: SceneObject, seen: SceneObject) -> bool:
     telling = seen.whole or seen.label != UNKNOWN
     renamed = track.whole and track.label not in {UNKNOWN, seen.label}
     return telling and renamed and math.dist(_completed(track, seen).size, track.size) > 0.02
+
+
+def reseated(seen: SceneObject, dishes: Iterable[SceneObject]) -> SceneObject:
+    """A detection on the floor of the known dish that it stands in.
+
+    A frame that shows only pieces of the dish has it reach down to the surface.
+    """
+    for dish in dishes if seen.whole and seen.label != UNKNOWN and not any(seen.tilt) else ():
+        sunk = seen.bottom < dish.floor - _SUNK < dish.floor + _SUNK < seen.top
+        if sunk and seen.size[0] < _SMALLER * dish.size[0] and dish.could_hold(seen):
+            cut = replace(seen, size=(*seen.size[:2], seen.top - dish.floor))
+            return cut.resting_at(*seen.position[:2], dish.floor, seen.yaw)
+    return seen
 
 
 class Glimpses:

@@ -8,7 +8,7 @@ from itertools import count
 from typing import NamedTuple
 
 from piphen_ros.perception.absence import gone, hides
-from piphen_ros.perception.blending import Glimpses, blend, contradicts
+from piphen_ros.perception.blending import Glimpses, blend, contradicts, reseated
 from piphen_ros.perception.identities import Identities
 from piphen_ros.perception.strays import HasLeft, Strays
 from piphen_ros.scene.circles import overlapping
@@ -22,7 +22,9 @@ from piphen_ros.scene.signals import Features, Sighting
 
 CONFIRMED = 0.7
 """Confidence from which a track is shared. It takes two sightings, or four of a part."""
-_DOUBTS, _FLAT = 3, 0.005
+_DOUBTS, _CLEAR_VIEW = 12, 4
+"""So many views overturn a track if they are cut off. A clear one counts for several."""
+_FLAT = 0.005
 _FLEETING = 60.0
 """A track that is not confirmed, and is not seen for this long, is dropped [s]."""
 BLIND_MEMORY = 10.0
@@ -163,7 +165,8 @@ class Tracker:
             replace(item.moved(pose), position_sigma=math.hypot(item.position_sigma, sigma))
             for item in sighting.objects
         )
-        detections = {index: item for index, item in enumerate(placed) if trusted(item)}
+        dishes = [item for item in self.confirmed if item.cavity and item.whole]
+        detections = {i: reseated(item, dishes) for i, item in enumerate(placed) if trusted(item)}
         seen = list(detections.values())
         view = _View(vec3(pose.apply(sighting.camera)), sigma, bool(sighting.surface_height))
 
@@ -234,7 +237,7 @@ class Tracker:
             if glimpses.add(seen, view.camera) or view.grounded:
                 track = blend(track, glimpses.typical(), self._stamp, view.sigma)
         elif contradicts(track, seen):
-            self._doubts[track.id] += seen.confidence == 1
+            self._doubts[track.id] += _CLEAR_VIEW if seen.confidence == 1 else seen.label != UNKNOWN
             if self._doubts[track.id] >= _DOUBTS:  # It has toppled, or been exchanged.
                 track = replace(seen, id=track.id, confidence=CONFIRMED, last_seen=self._stamp)
         else:

@@ -137,7 +137,8 @@ def _sequence(
         fixed = [(index, other) for index, other in obstacles if other.id not in loose]
         if not fixed:
             wanted = {target: _wanted(subtasks[i], target, earlier[i]) for i, target in pending}
-            moves = _order(room, objects, wanted, loose, free)
+            crews = {s.item.id: s.goal.robots for s in subtasks if s.item and s.goal}
+            moves = _order(room, objects, wanted, loose, free, crews)
             if moves is not None:
                 return tuple(subtasks), moves
         index, culprit = next(iter(fixed or obstacles), (pending[0][0], None))
@@ -193,16 +194,18 @@ def _order(
     targets: Mapping[SceneObject, Move],
     loose: set[str],
     reachable: Reachable,
+    crews: Mapping[str, tuple[str, ...]],
 ) -> tuple[Move, ...] | None:
     """Solve the PDDL problem. A spot is an object at a place, so its id says whose it is.
 
-    `targets` gives the move to each place that must be taken in the end.
+    `targets` gives the move to each place that must be taken in the end, and `crews` the robots
+    that may set an object aside, by its id.
     """
     starts = [item for item in objects if item.id in loose]
     fixed = [item for item in objects if item.id not in loose]
-    places, wanted = list(targets), {move.target.id: move for move in targets.values()}
+    places, laden = list(targets), {move.target.id for move in targets.values() if move.laden}
     for item in starts:
-        if item.id in wanted and wanted[item.id].laden:
+        if item.id in laden:
             continue  # Its filling is bound for where it stands, so it moves only once.
         others = [other for other in starts if other.id != item.id]
         blocks = any(clash(item, target) for target in targets if target.id != item.id)
@@ -230,8 +233,7 @@ def _order(
         return None
     moves: list[Move] = []
     for _, _, item, target in steps:
-        robots = wanted[item.id].robots if item.id in wanted else ()
-        step = targets.get(target) or Move(item, target, robots=robots)
+        step = targets.get(target) or Move(item, target, robots=crews.get(item.id, ()))
         after = tuple(
             move
             for move in moves

@@ -20,7 +20,7 @@ ELBOW_ROOM = 0.03
 _MARGIN = 0.015
 """An object stays this far inside the outline of what it is put on [m]."""
 _HUB = 0.012
-"""In a round dish they may come this close, since they are nearest where no finger goes [m]."""
+"""Solid things in a round dish may come this close, at the hub, where no finger goes [m]."""
 _SPOKES = (0, 60, -60, 120, -120, 180, 30, -30, 90, -90, 150, -150)
 """Neighbours clash, so the first six give thirds: from the far one, if that is in reach [deg]."""
 
@@ -34,7 +34,8 @@ def spot_on(
     support: SceneObject, item: SceneObject, others: Sequence[SceneObject], reachable: Reachable
 ) -> SceneObject | None:
     """The object at the first free place on a support."""
-    pattern, gap = (_round_the_rim, _HUB) if support.round else (_in_rows, ELBOW_ROOM)
+    pattern = _round_the_rim if support.round else _in_rows
+    gap = _HUB if support.round and not item.cavity else ELBOW_ROOM
     for x, y, yaw in pattern(support, item):
         placed = item.resting_at(x, y, support.floor, yaw)
         if not any(clash(placed, other, gap) for other in others) and reachable(placed):

@@ -209,7 +209,7 @@ class Task(Section):
                     raise ValueError(
                         f"goals[{index}].after: write this goal below all that are named {name!r}"
                     )
-            if not goal.keep_contents and any(g.onto == goal.what for g in self.before(goal)):
+            if not goal.keep_contents and self._loading(goal):
                 raise ValueError(
                     f"goals[{index}]: the {goal.what} is loaded before it is moved; "
                     "add `keep_contents: true`, or drop `after`"
@@ -246,8 +246,10 @@ class Task(Section):
 
     def fillers(self, goal: Goal) -> list[Goal]:
         """The goals that put something in this one's object, before it leaves with its contents."""
-        earlier = self.before(goal) if goal.keep_contents else ()
-        return [other for other in earlier if other.onto and other.onto.overlaps(goal.what)]
+        return self._loading(goal) if goal.keep_contents else []
+
+    def _loading(self, goal: Goal) -> list[Goal]:
+        return [g for g in self.before(goal) if g.onto and g.onto.overlaps(goal.what)]
 
     def check(self, room: Room, origin: str) -> None:
         """Refuse positions that are on no surface, or off the floor. `origin` names the file."""

@@ -66,8 +66,9 @@ class Carries:
         movers = {self._robots[carry.robot] for carry in carries}
         if goal.robots and (intruders := movers.difference(goal.robots)):
             return f"moved by {', '.join(sorted(intruders))}"
+        start = carries[0 if goal.keep_contents else -1].began  # Others may be set aside first.
         for other in earlier:
-            if any(carry.ended > carries[-1].began for carry in self._carries[other]):
+            if any(carry.ended > start for carry in self._carries[other]):
                 return f"moved before the {objects[other].name} was in place"
         for carry in carries if goal.keep_contents else ():
             scene = zip(objects, carry.scene, strict=True)

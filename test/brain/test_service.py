@@ -178,6 +178,17 @@ def test_a_dish_stays_if_its_contents_may_not_go(load, rules, reason):
     assert not team.picks
 
 
+def test_only_its_own_robot_sets_aside_the_object_of_a_skipped_goal():
+    team = Waiters(fleet(), food("red", 0.3, 0.25), food("green", -0.3, 0.25))
+    team.run(
+        "{name: tea, object: cup, at: [0, -0.25]},"
+        "{after: tea, object: red block, at: [0.3, -0.25], robots: robot1},"
+        "{object: green block, at: [0.3, 0.25], robots: robot2}"
+    )
+    picks = [(who, what.color) for who, what in team.sent("pick")]
+    assert picks == [("robot1", "red"), ("robot2", "green")]
+
+
 def test_a_goal_is_not_passed_to_another_robot_when_its_own_cannot_do_it():
     weak = fleet(changes=[{"limits": {"payload": 0.05}}])
     team = Waiters(weak, thing("red cup", 0.3, -0.25, mass=0.2))
@@ -194,6 +205,7 @@ def test_a_goal_is_not_passed_to_another_robot_when_its_own_cannot_do_it():
         ("after: salad", "after: ''", "no goal is named ''"),
         ("after: salad", "after: salad, name: salad", "write this goal below all that are named"),
         ("keep_contents: true, ", "", "add `keep_contents: true`, or drop `after`"),
+        ("plate, keep_contents: true", "white plate", "add `keep_contents: true`"),
         ("keep_contents: true", "keep_contents: true, skill: push", "would spill"),
         ("robots: robot2", "robots: [robot2, robot2]", r"goals\[2\].robots: name each robot once"),
         ("robots: robot2", "robot: robot2", "did you mean 'robots'"),

@@ -187,3 +187,11 @@ def test_hidden_contents_are_adopted_once_under_a_teammates_name_for_them():
     green, red = waiter.tracker.adopt([*waiter.tracker.known, glimpse])
     assert (red.name, red.id, green.name) == ("red block", glimpse.id, "green block")
     assert green.id.startswith("robot2/")
+
+
+def test_what_lies_in_a_known_dish_is_not_stretched_down_to_the_table():
+    watcher, plate = Watcher(), thing("white plate", 0.5, 0.0)
+    watcher.see(plate)
+    dish, food = watcher.see(thing("red block", 0.53, 0.0, size=(0.03, 0.03, 0.039))).values()
+    assert dish.carries(food)
+    assert food.size[2] == pytest.approx(0.03)

@@ -84,6 +84,8 @@ def set_down(descent: Descent, grip: Grip, item: SceneObject) -> Motion[None]:
     robot.begin("release")
     robot.grip = None
     contents = unpacked(grip.contents, replace(item, yaw=descent.grasp.hand.yaw + grip.item.yaw))
+    if contents:  # The camera may have found them already, as the dish came down.
+        robot.tracker.remove(*contents)
     for part in item, *contents:
         robot.tracker.put(part)
     yield from [Command(joints={grip.arm.gripper: descent.grasp.parting})] * 6
