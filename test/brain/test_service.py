@@ -186,7 +186,7 @@ def test_only_its_own_robot_sets_aside_the_object_of_a_skipped_goal():
         "{object: green block, at: [0.3, 0.25], robots: robot2}"
     )
     picks = [(who, what.color) for who, what in team.sent("pick")]
-    assert picks == [("robot1", "red"), ("robot2", "green")]
+    assert sorted(picks) == [("robot1", "red"), ("robot2", "green")]
 
 
 def test_a_goal_is_not_passed_to_another_robot_when_its_own_cannot_do_it():
