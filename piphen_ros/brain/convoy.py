@@ -2,15 +2,22 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from piphen_ros.brain.fusion import Fusion
-from piphen_ros.control.carrying.foresight import TIMES, Policy, Steer, imagine, waypoint
+from piphen_ros.control.carrying.foresight import (
+    TIMES,
+    Policy,
+    Steer,
+    imagine,
+    room_wanted,
+    waypoint,
+)
 from piphen_ros.control.carrying.formation import Formation, Order, feasible
-from piphen_ros.control.carrying.reports import BACK, END, FRONT
+from piphen_ros.control.carrying.reports import BACK, END, FRONT, rides, without_stale_ends
 from piphen_ros.control.carrying.route import Route, plan
 from piphen_ros.control.carrying.steering import (
     COURSE_STEP,
@@ -36,8 +43,9 @@ _RETHINK, _SILENCE = 1.0, 0.25
 """How often the way is imagined afresh, and how long a carrier may go unheard [s]."""
 _STOPS = (math.inf, 1.0, 0.0, -1.0, -3.0)
 """How far on along its route a team may choose to stop, in the order of preference [m]."""
-_WANTED = np.minimum(0.25 + 0.03 * TIMES, 0.7)
-"""The room to keep from traffic at each of TIMES, which grows as its forecast gets worse [m]."""
+_WANTED = room_wanted(TIMES)
+_SURPRISE = 0.2
+"""The way is imagined afresh at once if a thing is this far off, beyond its noise [m]."""
 _TOO_CLOSE = 0.03
 """The teacher steers if the policy would come this close to anything, as far as it plans [m]."""
 _MEMORY, _SMOOTHING, _SAME = 10.0, 0.5, 0.5
@@ -51,8 +59,9 @@ class Convoy:
     Args:
         room: The shared map.
         team: Who holds the load where.
+        carriers: Their names.
         goal: For the load, in the map.
-        predictor: Foresees everything in the graphs but the load.
+        predictor: Foresees everything in the graphs but the load and its cargo.
         policy: Steers.
         teacher: Steers for a second whenever that would touch something.
 
@@ -64,6 +73,7 @@ class Convoy:
         self,
         room: Room,
         team: Formation,
+        carriers: Collection[str],
         goal: Pose2,
         predictor: Predictor,
         policy: Policy,
@@ -73,6 +83,7 @@ class Convoy:
         self._policy, self._teacher = policy, teacher
         self._fusion, self._setting = Fusion(room), Setting.of(room, team)
         self._route: Route | None = None
+        self._carriers = set(carriers)
         self._heard: dict[tuple[str, float], float] = {}
         self._traffic: list[SceneObject] = []
         self._stamp = self._thought = -math.inf
@@ -87,18 +98,20 @@ class Convoy:
     def step(self, graphs: Sequence[SemanticGraph], now: float) -> Order:
         """Given each carrier's newest graph, and the brain's time [s].
 
-        The team stands still while a carrier is missing or silent, or none shows the load.
+        The team stands still while a carrier is missing or silent, or none has just seen the load.
 
         Raises:
             SkillFailed: If the team does not fit through to its goal.
         """
-        objects = self._fusion.fuse(graphs, now).objects
-        self._follow([item for item in objects if item.label != END], now)
+        objects = self._fusion.fuse([without_stale_ends(g, _SILENCE) for g in graphs], now).objects
         pose = _load_pose(objects)
         if not self._all_heard(graphs, now) or pose is None:
             return Order(np.zeros(3), self._team.stations)
+        load = self._team.outline(Pose2(*pose))
+        seen = [item for item in objects if item.label != END and not rides(item, load)]
+        self._follow(seen, now)
         route = self._route = self._route or plan(self._room, self._team, Pose2(*pose), self._goal)
-        if now > self._thought + _RETHINK - 1e-6:
+        if now > self._thought + _RETHINK - 1e-6 or any(self._surprises(o, now) for o in seen):
             self._think(route, pose, now)
         self.interventions.update({TEACHER: self._taught, YIELDING: self._stop < route.length})
         steer = self._teacher if self._taught else self._policy.act
@@ -109,9 +122,17 @@ class Convoy:
 
     def _all_heard(self, graphs: Sequence[SemanticGraph], now: float) -> bool:
         """Whether every carrier's stamp has changed lately. One that fails would drop the load."""
-        stamps = ((graph.source, graph.stamp) for graph in graphs)
+        stamps = {graph.source: graph.stamp for graph in graphs}.items()
         self._heard = {stamp: self._heard.get(stamp, now) for stamp in stamps}
-        return sum(now - then < _SILENCE for then in self._heard.values()) >= len(self._team.radii)
+        heard = {name for (name, _), then in self._heard.items() if now - then < _SILENCE}
+        return heard >= self._carriers
+
+    def _surprises(self, item: SceneObject, now: float) -> bool:
+        """Whether a thing is new, or off the course that was foreseen for it."""
+        first, second = self._setting.courses.T[:2]
+        expected = first + (now - self._thought) / COURSE_STEP * (second - first)
+        misses = np.abs(expected - complex(*item.position[:2]))
+        return bool(misses.min(initial=math.inf) > _SURPRISE + 4 * item.position_sigma)
 
     def _follow(self, seen: Sequence[SceneObject], now: float) -> None:
         """Average each thing's velocity over time, and carry on those that are out of sight."""

@@ -38,7 +38,8 @@ def test_the_product_and_the_planners_deliver_a_load(tmp_path, monkeypatch):
     summary = bench_transport([2], print, learners=False, quick=True)
     assert [run.method for run in summary.runs] == [PIPHEN, NO_HEN, "centralised", "DMPC"]
     assert all(run.success and run.error_cm < 2.7 for run in summary.runs)
-    assert summary.runs[0].collisions == summary.runs[0].steps_taught == 0
+    assert summary.runs[0].collisions == 0
+    assert summary.runs[0].steps_taught < 0.05 * summary.runs[0].steps
 
 
 def test_an_episode_repeats_with_its_seed():

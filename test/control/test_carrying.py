@@ -52,7 +52,9 @@ def graphs(now, *others):
 
 
 def convoy(room=OPEN, policy=None):
-    return Convoy(room, TEAM, Pose2(3.5, 0, 0), ConstantVelocity(HORIZON), policy or Haul.load())
+    return Convoy(
+        room, TEAM, "abc", Pose2(3.5, 0, 0), ConstantVelocity(HORIZON), policy or Haul.load()
+    )
 
 
 def test_shares_are_a_rigid_motion_that_the_slowest_carrier_can_just_follow():
@@ -130,7 +132,17 @@ def test_a_convoy_stands_still_without_a_carrier_or_its_news_or_the_load():
     assert not leader.step([*graphs(0.3)[:2], stale[2]], 0.3).twist.any()
     assert not leader.step(graphs(0.4)[:2], 0.4).twist.any()
     assert not leader.step([replace(g, objects=()) for g in graphs(0.5)], 0.5).twist.any()
-    assert leader.step(graphs(0.6), 0.6).twist[0] > 0.18
+    assert not leader.step([*graphs(0.6)[:2], SemanticGraph("bystander", 0.6)], 0.6).twist.any()
+    assert not leader.step([replace(g, stamp=0.7) for g in stale], 0.7).twist.any()
+    assert leader.step(graphs(0.8), 0.8).twist[0] > 0.18
+
+
+def test_a_convoy_heeds_at_once_what_steps_into_its_way_and_ignores_its_cargo():
+    cup = SceneObject("cup", "green", (0.2, 0, 0.9), (0.08, 0.08, 0.1), round=True, id="cup")
+    person = SceneObject("person", "grey", (1.37, 0, 0.9), (0.6, 0.6, 1.8), round=True, id="person")
+    leader = convoy()
+    assert leader.step(graphs(0.0, cup), 0.0).twist[0] > 0.18
+    assert leader.step(graphs(0.1, cup, person), 0.1).twist[0] < 0
 
 
 def test_the_teacher_takes_over_from_a_policy_that_would_hit_a_wall():

@@ -49,6 +49,7 @@ class Figures(BaseModel):
     """Of one method, for one team size or for all. Failures count, unless a name says otherwise.
 
     Attributes:
+        touched: The episodes with any collision. Waiting does not lower this, as it does a rate.
         taught: The steps that the teacher steered.
         means: With t intervals.
     """
@@ -58,6 +59,7 @@ class Figures(BaseModel):
     success: Rate
     dropped: int
     collisions: Rate
+    touched: Rate
     taught: Rate
     means: dict[str, Estimate | None]
 
@@ -68,6 +70,7 @@ class Figures(BaseModel):
         values = {
             "error_cm": [run.error_cm for run in runs],
             "delivered_error_cm": [run.error_cm for run in delivered],
+            "collisions": [run.collisions for run in runs],
             "steps": [run.steps for run in runs],
             "delivered_seconds": [run.steps * STEP for run in delivered],
             "steps_touching": [run.steps_touching for run in runs],
@@ -80,6 +83,7 @@ class Figures(BaseModel):
             success=Rate.of(len(delivered), len(runs)),
             dropped=sum(run.dropped for run in runs),
             collisions=Rate.of(sum(run.collisions for run in runs), steps),
+            touched=Rate.of(sum(run.collisions > 0 for run in runs), len(runs)),
             taught=Rate.of(sum(run.steps_taught for run in runs), steps),
             means={name: Estimate.of(np.array(each, float)) for name, each in values.items()},
         )
@@ -89,6 +93,7 @@ class Figures(BaseModel):
             f"success {self.success.count}/{self.success.total} = {self.success.per(1)}",
             f"dropped {self.dropped}",
             f"collisions/1k {self.collisions.per(1000)}",
+            f"episodes with any {self.touched.count} = {self.touched.per(1)}",
             *(f"{name} {mean or 'none'}" for name, mean in self.means.items()),
             *[f"teacher % {self.taught.per(100)}"] * (self.method == PIPHEN),
         ]

@@ -21,13 +21,14 @@ from piphen_ros.scene import plugins
 from piphen_ros.scene.graph import SemanticGraph
 from piphen_ros.scene.objects import SceneObject
 from piphen_ros.scene.pose import Array
-from piphen_ros.simulation.transport.layouts import HALL, Layout, draw_layout
+from piphen_ros.simulation.transport.layouts import HALL, MAX_ROBOTS, Layout, draw_layout
 from piphen_ros.simulation.transport.physics import CART_RADIUS, STIFFNESS
 from piphen_ros.simulation.transport.world import MAX_STEPS, STEP, Factory, Readings
 
 PIPHEN, NO_HEN = "piphen", "piphen without the HEN"
 PLANNERS: dict[str, type[Central | Distributed]] = {"centralised": Central, "DMPC": Distributed}
 LEARNERS = ("TD3", "SAC", "MAPPO")
+_NAMES = [f"robot{number + 1}" for number in range(MAX_ROBOTS)]
 
 
 class Episode(BaseModel):
@@ -101,7 +102,7 @@ def _pilot(method: str, layout: Layout, model: Path) -> Callable[[Readings], Poi
 
         return _Baseline(layout, Learned(method, model, layout))
     predictor = plugins.create("predictor", "constant_velocity", coast=HORIZON)
-    errand = HALL, layout.team, layout.goal, predictor
+    errand = HALL, layout.team, _NAMES[: len(layout.robots)], layout.goal, predictor
     if method == NO_HEN:
         return _Product(layout, Convoy(*errand, _Beeline(), _Beeline().act))
     return _Product(layout, Convoy(*errand, Haul.load(model)))
@@ -131,7 +132,7 @@ class _Product:
 
 
 def _graph(readings: Readings, robot: int, now: float) -> SemanticGraph:
-    name, sigma = f"robot{robot + 1}", float(readings.end_sigmas[0, robot])
+    name, sigma = _NAMES[robot], float(readings.end_sigmas[0, robot])
     ends = zip((FRONT, BACK), readings.ends[0, robot].tolist(), strict=True)
     objects = [load_end(name, color, point, sigma, now) for color, point in ends]
     carts = (

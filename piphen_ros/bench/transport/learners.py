@@ -28,7 +28,7 @@ from piphen_ros.training.course import Course, as_arrays
 from piphen_ros.training.recipe import Recipe
 
 KIND = "transport baseline"
-_BATCHES = {"TD3": 80, "SAC": 64, "MAPPO": 200}
+_BATCHES = {"TD3": 80, "SAC": 40, "MAPPO": 200}
 _EPISODES, _DECISIONS = 64, 64
 """In a batch, and in each of its episodes."""
 _TEAMS = (2, 8, 3, 6, 4)

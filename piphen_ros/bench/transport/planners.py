@@ -3,6 +3,7 @@
 import numpy as np
 
 from piphen_ros.bench.transport.pooling import Pool
+from piphen_ros.control.carrying.foresight import room_wanted
 from piphen_ros.control.carrying.formation import Points
 from piphen_ros.control.carrying.route import plan
 from piphen_ros.control.carrying.steering import COURSE_STEP, Setting, descend, gaps
@@ -12,7 +13,7 @@ from piphen_ros.simulation.transport.physics import CART_RADIUS
 from piphen_ros.simulation.transport.world import STEP
 
 _SECONDS = 25
-_ROOM = np.minimum(0.25 + 0.03 * np.arange(1, _SECONDS + 1), 0.7)
+_ROOM = room_wanted(np.arange(1.0, _SECONDS + 1))
 """Central planning keeps this far from carts in each second to come [m]."""
 _CROWDING = 300.0
 _KNOTS, _STRIDE, _ROUNDS, _AGREEMENT = 10, 1.5, 3, 0.3

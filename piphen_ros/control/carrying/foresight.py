@@ -28,6 +28,11 @@ class Policy(Protocol):
         """What it does in this control step."""
 
 
+def room_wanted(times: Array) -> Array:
+    """To keep from traffic [m] so far ahead [s]. It grows as forecasts get worse."""
+    return np.minimum(0.25 + 0.03 * times, 0.7)
+
+
 def waypoint(route: Route, pose: Array, stop: float) -> Array:
     """The goal for steering on the way to `stop` [m] along the route, which may lie behind."""
     here = route.locate(pose)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from piphen_ros.scene.errors import PiphenError
 from piphen_ros.scene.footprint import Footprint
-from piphen_ros.scene.pose import Array
+from piphen_ros.scene.pose import Array, Pose2
 
 type Points = NDArray[np.complex128]
 
@@ -50,6 +50,10 @@ class Formation:
         sizes = np.array([self.length - self.width, self.width, *self.radii, *self.speeds])
         if not (np.isfinite([*sizes, *self.stations]).all() and sizes.min() > 0):
             raise PiphenError("give positive sizes and speeds, and a load longer than it is wide")
+
+    def outline(self, pose: Pose2) -> Footprint:
+        """Of the load alone, at a pose."""
+        return Footprint(*pose, (self.length - self.width) / 2, 0.0, self.width / 2)
 
     @cached_property
     def discs(self) -> tuple[Points, Array]:
