@@ -62,11 +62,11 @@ class Joiners:
             cerebellum.robot.surroundings = EmptyRoom()
         self.run(0.2)
         self.wait(self.robots[self.fitter].run(SkillRequest("pick", peg.position, color="red")))
-        self.step_back(crew.fitter)
+        self.wait(self.step_back(crew.fitter))
 
     def step_back(self, post):
         x, y, yaw = post.station.pose
-        return self.wait(self.robots[post.robot].run(SkillRequest("navigate", (x, y, 0.0), yaw)))[0]
+        return self.robots[post.robot].run(SkillRequest("navigate", (x, y, 0.0), yaw))
 
     def start(self, depth=DEPTH):
         """The holder's outcome and the fitter's."""

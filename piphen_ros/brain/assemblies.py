@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import product
+from itertools import permutations, product
 
 from piphen_ros.brain.escort import Script, navigation, spelled
 from piphen_ros.brain.squad import Squad
@@ -24,7 +24,7 @@ _NO_CREW = (
 
 
 class Assembly:
-    """One peg and one part. It keeps no state, so each try starts from the world as it then is.
+    """One peg and one part. Each try starts from the world as it then is.
 
     Args:
         team: The robots.
@@ -37,15 +37,18 @@ class Assembly:
         self, team: Team, squad: Squad, kinds: tuple[Selector, Selector], depth: float
     ) -> None:
         self._team, self._squad, self._kinds, self._depth = team, squad, kinds, depth
+        self._expected: SceneObject | None = None
 
     def attempt(self, robots: Collection[str]) -> Script[None]:
         """Have two of these robots, which the squad must have free, join the two objects."""
         team = self._team
         yield from self._step_back(robots)
         loads = {name: held for name in robots if (held := team.held_by(name))}
-        if (found := self._choose(list(loads.values()))) is None:
+        if self._done():
             return
-        peg, part = found
+        if len(robots) < 2:
+            raise SkillFailed(Code.INVALID, "it takes two robots")
+        peg, part = self._choose(list(loads.values()))
         hands = {n: hand_of(team.fleet, team.graphs[n].robots[0]) for n in loads if loads[n] is peg}
         poses = {name: team.pose(name) for name in robots if name in hands or name not in loads}
         thought = team.link.think(
@@ -69,16 +72,32 @@ class Assembly:
                 yield from escort.preview(stand, "take its hand away")
                 yield from escort.run(navigation(stand))
 
-    def _choose(self, held: Sequence[SceneObject]) -> tuple[SceneObject, SceneObject] | None:
-        """The peg and the part that are nearest to each other, or None if two are joined."""
+    def _done(self) -> bool:
+        """Whether an earlier try has seated the peg, though it was cut short or seemed to fail."""
+        if (expected := self._expected) is None:
+            return False
+        world = self._team.world.resting
+        for peg, part in product(*(filter(kind.selects, world) for kind in self._kinds)):
+            if part.underlies(expected) and peg is not part and joinery.occupies(peg, part):
+                if not joinery.seated(peg, expected):
+                    raise SkillFailed(
+                        Code.INVALID, f"the {peg.name} is not as deep as it should be"
+                    )
+                return True
+        return False
+
+    def _choose(self, held: Sequence[SceneObject]) -> tuple[SceneObject, SceneObject]:
+        """The free peg and the free part that are nearest to each other."""
         world, (peg_kind, part_kind) = self._team.world.resting, self._kinds
-        pegs = [*filter(peg_kind.selects, held)] or [*filter(peg_kind.selects, world)]
-        parts = [*filter(part_kind.selects, world)]
+        used = [o for pair in permutations(world, 2) if joinery.occupies(*pair) for o in pair]
+        free = [item for item in world if item not in used]
+        pegs = [*filter(peg_kind.selects, held)] or [*filter(peg_kind.selects, free)]
+        parts = [*filter(part_kind.selects, free)]
         pairs = [(peg, part) for peg, part in product(pegs, parts) if peg is not part]
         if not pairs:
-            raise SkillFailed(Code.NOT_FOUND, f"saw no {part_kind if pegs else peg_kind}")
-        if any(peg in world and joinery.joined(peg, part) for peg, part in pairs):
-            return None
+            lacking = part_kind if pegs else peg_kind
+            unused = " that is not joined already" * any(map(lacking.selects, used))
+            raise SkillFailed(Code.NOT_FOUND, f"saw no {lacking}{unused}")
         pairs.sort(key=lambda pair: pair[0].distance(pair[1].position))
         objections = [self._against(peg, part) for peg, part in pairs]
         if all(objections):
@@ -115,6 +134,7 @@ class Assembly:
             yield from approach(fitter)
 
         yield from squad.abreast({holder.robot: approach(holder), fitter.robot: supply()})
+        self._expected = joinery.stub(peg, part, self._depth)
         floor = (*part.position[:2], part.top - self._depth)
         request = partial(SkillRequest, "assembly", floor, yaw, "", part.label, part.color)
         try:

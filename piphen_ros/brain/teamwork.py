@@ -75,6 +75,8 @@ class Teamwork:
     def _meet(self, goal: TeamGoal) -> Script[str]:
         members = sorted(set(goal.robots or self._team.fleet.robots))
         if goal.what and goal.into and goal.depth:
+            able = [name for name in members if name in self._team.able]
+            members = able if len(able) > 1 else members
             assembly = Assembly(self._team, self._squad, (goal.what, goal.into), goal.depth)
             attempt = partial(assembly.attempt, members)
             # The squad keeps them between tries, or one would set off to put its load down.

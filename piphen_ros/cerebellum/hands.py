@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from piphen_ros.cerebellum.memory import Load
 from piphen_ros.control.grasps import Grip
 from piphen_ros.control.joinery import STEADY
 from piphen_ros.control.situation import Motion, Situation
+from piphen_ros.control.skills.steps import wait_until
 from piphen_ros.robot.arm import Arm
 from piphen_ros.scene.objects import SceneObject, stands_in
 from piphen_ros.scene.pose import Pose2
@@ -17,6 +19,8 @@ CLASPING = ("grasp", STEADY, "release")
 _LOW = 0.1
 """A tool this close above a surface has not lifted what it clasps [m]."""
 _PARTING = 0.15
+_SOCKET, _DRAWING = (0.03, 0.13), 8.0
+"""How far a peg may be from the hand that holds its part [m], and how long it takes to draw [s]."""
 _HAND_RADIUS, _HAND_LENGTH = 0.05, 0.15
 _LIMBS = [2, 3, 5]
 """The elbow, wrist and tool: what is detected this close to one is an arm or is being handled."""
@@ -71,8 +75,16 @@ def unclasp(robot: Situation) -> Motion[None]:
     """Part the fingers that were stopped on an object, which is left where it lies."""
     for arm in _unexplained(robot):
         if _lowered(robot, arm):
+            yield from wait_until(robot, partial(_unhindered, robot, arm), _DRAWING)
             parted = robot.joints.positions[arm.gripper] + _PARTING
             yield from [Command(joints={arm.gripper: parted})] * 15
+
+
+def _unhindered(robot: Situation, arm: Arm) -> bool:
+    """Whether no teammate's peg may be in what a hand clasps, and would drag that along."""
+    x, y, _ = robot.tool(arm)[:3, 3].tolist()
+    loads = (mate.load for mate in robot.teammates.values() if mate.load)
+    return not any(_SOCKET[0] < load.footprint.distance(x, y) < _SOCKET[1] for load in loads)
 
 
 def _unexplained(robot: Situation) -> list[Arm]:

@@ -22,7 +22,8 @@ _BETWEEN = 0.068
 """Two hands that point down need this much from one pinch to the other [m]."""
 _SPARE = 0.005
 """The fingertips end at least this far above the part [m]."""
-_CENTRED = 0.008
+_CENTRED, _PROUD = 0.012, 0.008
+"""What a camera may be out by, in a peg's place on its part and in its height [m]."""
 
 
 def end_grasp(part: SceneObject, arm: Arm, direction: float) -> Grasp:
@@ -54,9 +55,14 @@ def stub(peg: SceneObject, part: SceneObject, depth: float) -> SceneObject:
     return over(replace(peg, size=(*peg.size[:2], peg.size[2] - depth)), part)
 
 
-def joined(peg: SceneObject, part: SceneObject) -> bool:
-    """Whether a peg that no hand holds stands where the socket is, and so in it."""
+def occupies(peg: SceneObject, part: SceneObject) -> bool:
+    """Whether a peg that no hand holds stands where the socket is, however deep."""
     return peg.distance(part.position) < _CENTRED and peg.top > part.top
+
+
+def seated(seen: SceneObject, expected: SceneObject) -> bool:
+    """Whether a peg at the socket stands no higher or lower than the `stub` that was expected."""
+    return abs(seen.top - expected.top) < _PROUD
 
 
 def _weightless(part: SceneObject) -> SceneObject:

@@ -8,6 +8,7 @@ from piphen_ros.control.joinery import stub
 from piphen_ros.fleet.config import Fleet
 from piphen_ros.planning.task import Task
 from piphen_ros.scene.errors import BadFile
+from piphen_ros.scene.skills import Code, SkillResult
 from piphen_ros.simulation.demos.assembly import FOOT, LEG
 from piphen_ros.simulation.demos.catalogue import team_fleet
 
@@ -19,16 +20,20 @@ PEG = thing("red block", 0.07, 0.35, on=0.7, size=LEG)
 class Bench(Puppets):
     """An assembly is done at once, unless the robot named `dies` falls silent at it."""
 
-    def __init__(self, *objects, dies="", **keys):
+    def __init__(self, *objects, dies="", depth=0.03, result=None, **keys):
         super().__init__(Fleet.model_validate(team_fleet("assembly").model_dump() | keys), *objects)
-        self.dies = dies
+        self.dies, self.depth, self.result = dies, depth, result
 
     def send(self, robot, request):
         if request.skill == "assembly" and self.dies:
             self.silent.add(self.dies)
         elif request.skill == "assembly" and self.holders.pop(PEG.id, None):
-            self.objects[PEG.id] = stub(PEG, PART, 0.03)
-        return super().send(robot, request)
+            self.objects[PEG.id] = stub(PEG, PART, self.depth)
+        outcome = super().send(robot, request)
+        if request.skill == "assembly" and self.result:
+            self._running.pop()
+            outcome.set_result(self.result)
+        return outcome
 
     def assemble(self):
         return self.finish(self.brain.run(TASK))
@@ -42,10 +47,11 @@ def test_the_robot_on_the_pegs_side_fetches_it_and_both_are_told_the_sockets_flo
     assert floors == dict.fromkeys(bench.fleet.robots, pytest.approx((0.03, 0.0, 0.708)))
 
 
-def test_parts_that_are_joined_already_are_left_alone():
-    bench = Bench(PART, stub(PEG, PART, 0.03))
-    assert bench.assemble().success
-    assert not bench.sent("pick") + bench.sent("assembly")
+@pytest.mark.parametrize(("depth", "success"), [(0.03, True), (0.01, False)])
+def test_after_a_late_failure_the_pegs_height_decides(depth, success):
+    bench = Bench(PART, PEG, depth=depth, result=SkillResult(Code.MISSED, "too high"))
+    assert bench.assemble().success == success
+    assert len(bench.sent("pick")) == 1
 
 
 @pytest.mark.parametrize("returns", [True, False])
@@ -69,6 +75,7 @@ def test_the_fitter_gets_no_order_while_the_holder_is_away(returns):
     ("objects", "keys", "reason"),
     [
         ([PART], {}, "saw no red block"),
+        ([PART, stub(PEG, PART, 0.0)], {}, "saw no red block that is not joined already"),
         ([replace(PART, size=(0.15, 0.04, 0.038)), PEG], {}, "19 to 23 cm long"),
         ([PART, replace(PEG, size=(0.025, 0.025, 0.04))], {}, "too short to hold"),
         ([PART, PEG], {"rules": {"do_not_touch": ["blue block"]}}, "may not move the blue block"),

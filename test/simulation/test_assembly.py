@@ -35,7 +35,7 @@ def test_the_fitter_stops_when_the_holder_falls_silent_and_both_keep_their_hold(
     assert bench.hardest < 5
 
 
-def test_a_peg_that_stops_short_is_neither_forced_nor_let_go_and_comes_out_again():
+def test_a_peg_that_stops_short_is_neither_forced_nor_let_go_and_comes_out_of_a_held_part():
     bench = Joiners(clearance=LOOSE)
     holding, fitting = bench.wait(*bench.start(depth=0.042))
     assert (holding.code, fitting.code) == (Code.STOPPED, Code.BLOCKED)
@@ -44,8 +44,11 @@ def test_a_peg_that_stops_short_is_neither_forced_nor_let_go_and_comes_out_again
     assert bench.hardest < 1.5 * MOST_FORCE  # This sum counts the walls that oppose each other.
     assert bench.gripping == [True, True]
 
-    assert bench.step_back(bench.crew.fitter).success
-    assert bench.step_back(bench.crew.holder).success
+    leaving = [bench.step_back(post) for post in (bench.crew.holder, bench.crew.fitter)]
+    while bench.sunk > 0:
+        assert bench.gripping[0]
+        bench.step()
+    assert all(result.success for result in bench.wait(*leaving))
     assert bench.gripping == [False, True]
     assert math.dist(bench.referee.objects()[0].position, bench.part.position) < 0.015
 
@@ -61,8 +64,4 @@ def test_the_referee_fails_a_fitting_during_which_nobody_held_the_part(monkeypat
     bench.start()
     bench.until(lambda: bench.force > 0)
     faults = dict(line.split(": ") for line in bench.referee.report(TASK).unfinished)
-    assert faults.keys() == {
-        "red block seated",
-        "blue block held",
-        "red block and blue block let go",
-    }
+    assert faults.keys() == {"red block seated", "blue block held", "both let go"}

@@ -29,8 +29,8 @@ from piphen_ros.scene.signals import Command
 from piphen_ros.scene.skills import Code, SkillFailed, SkillRequest
 
 _ABOVE = 0.022
-_PROUD = 0.008
-"""The camera must find the peg's top this close to where a seated one's is [m]."""
+_FITTING = 200.0
+"""The holder waits this long for the longest search, and for two pauses for a person [s]."""
 
 
 def assembly(robot: Situation, request: SkillRequest) -> Motion[str]:
@@ -76,8 +76,8 @@ def _hold(pair: Pair, station: Station, part: SceneObject, stub: SceneObject) ->
         yield from ()
 
     robot.begin(STEADY)
-    meetings = chain(pair.meet("get ready"), pair.meet("fit its part"))
-    yield from _minding(feel, _braced(robot, meetings))
+    meetings = chain(pair.meet("get ready"), pair.meet("fit its part", _FITTING))
+    yield from _minding(feel, _braced(pair, meetings))
     # No sighting is believed so near a hand, and an arm pauses for what it cannot explain.
     robot.tracker.put(replace(stub, id=f"{robot.name}/fitted{robot.now:.0f}"))
     yield from let_go(robot, arm, part)
@@ -97,7 +97,7 @@ def _fit(pair: Pair, station: Station, grip: Grip, part: SceneObject, depth: flo
     poised = hold_over(robot, station, grip, joinery.over(grip.item, part))
     descent = yield from _minding(held, poised)
     robot.begin("fit")
-    yield from _minding(held, _braced(robot, insert(descent, grip, depth)))
+    yield from _minding(held, _braced(pair, insert(descent, grip, depth)))
 
     peg, robot.grip = joinery.stub(grip.item, part, depth), None
     robot.tracker.put(peg)
@@ -106,16 +106,21 @@ def _fit(pair: Pair, station: Station, grip: Grip, part: SceneObject, depth: flo
     yield from withdraw(robot)
     robot.begin("check")
     seen = yield from find(robot, replace(peg, label=""))
-    if abs(seen.top - peg.top) > _PROUD:
+    if not joinery.seated(seen, peg):
         raise SkillFailed(Code.MISSED, f"the {peg.name} does not stand as deep as it should")
 
 
-def _braced(robot: Situation, motion: Iterable[Command]) -> Motion[None]:
-    """Steer the wheels back to where they stand. Told to stop, they creep under a steady push."""
-    pivot = robot.model.base.pivot
+def _braced(pair: Pair, motion: Iterable[Command]) -> Motion[None]:
+    """Keep the wheels where they stand, and the jaw at its full squeeze.
+
+    Wheels that are told to stop creep under a steady push. And a jaw that keeps its angle loses
+    what it took askew, once that is knocked straight.
+    """
+    robot, pivot = pair.robot, pair.robot.model.base.pivot
     anchor = robot.odometry.pose @ pivot
     for command in motion:
-        yield Command(steer(robot, robot.odometry.pose @ pivot, anchor, anchor), command.joints)
+        twist = steer(robot, robot.odometry.pose @ pivot, anchor, anchor)
+        yield Command(twist, {**command.joints, **squeeze(robot, pair.arm).joints})
 
 
 def _minding[T](mind: Callable[[], Motion[None]], motion: Motion[T]) -> Motion[T]:

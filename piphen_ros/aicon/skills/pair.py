@@ -41,15 +41,17 @@ class Pair:
         if not (self.squad.present().all() or self.partner.silent(self.robot.now)):
             raise SkillFailed(Code.STOPPED, f"{self.partner.state.name} has broken off")
 
-    def until(self, condition: Callable[[], bool], what: str) -> Motion[None]:
-        """Hold still until the partner has done something."""
+    def until(
+        self, condition: Callable[[], bool], what: str, seconds: float = _PATIENCE
+    ) -> Motion[None]:
+        """Hold still until the partner has done something, for at most so long."""
 
         def done() -> bool:
             if not condition():
                 self.check()
             return condition()
 
-        if not (yield from wait_until(self.robot, done, _PATIENCE)):
+        if not (yield from wait_until(self.robot, done, seconds)):
             raise SkillFailed(Code.TIMEOUT, f"{self.partner.state.name} did not {what}")
 
     def abreast(self) -> Motion[None]:
@@ -62,10 +64,10 @@ class Pair:
         yield from self.until(going, "go on")
         self.check()
 
-    def meet(self, what: str) -> Motion[None]:
+    def meet(self, what: str, seconds: float = _PATIENCE) -> Motion[None]:
         """Say that one more stage is done, and wait until the partner says the same."""
         intent = self.robot.intent = replace(self.robot.intent, step=self.robot.intent.step + 1)
-        yield from self.until(lambda: self.partner.intent.step >= intent.step, what)
+        yield from self.until(lambda: self.partner.intent.step >= intent.step, what, seconds)
 
 
 def pair_up(robot: Situation, request: SkillRequest) -> Motion[Pair]:

@@ -11,6 +11,7 @@ from piphen_ros.fleet.config import Fleet
 from piphen_ros.fleet.simulation import Prop
 from piphen_ros.planning.task import Task
 from piphen_ros.scene.errors import PiphenError
+from piphen_ros.scene.footprint import Footprint
 from piphen_ros.scene.objects import SceneObject
 from piphen_ros.scene.pose import Array, Pose2
 from piphen_ros.simulation.demos.demo import Demo
@@ -67,12 +68,23 @@ def _layout(fleet: Fleet, rng: np.random.Generator) -> list[Prop]:
     return [foot((x, y), math.degrees(yaw), rng.uniform(0.2, 0.3)), Prop.model_validate(leg)]
 
 
+def _depth(item: OwnShape) -> float:
+    """From a shape's top to whatever is solid under its middle [m]."""
+    floors = (
+        solid.center[2] + solid.half[2]
+        for solid in item.parts
+        if Footprint(*solid.center[:2], solid.yaw, *solid.half[:2]).distance(0.0, 0.0) < 0
+    )
+    return item.size[2] / 2 - max(floors, default=-item.size[2] / 2)
+
+
 class _Umpire:
     """The peg must be seated by one robot while another holds the part, and both must let go."""
 
     def __init__(self, truth: Truth, fleet: Fleet, objects: Sequence[SceneObject]) -> None:
         self._truth, self._robots, self._objects = truth, len(fleet.robots), objects
-        self._parts = [i for i, item in enumerate(objects) if isinstance(item, OwnShape)]
+        shapes = ((i, item) for i, item in enumerate(objects) if isinstance(item, OwnShape))
+        self._depths = {i: depth for i, item in shapes if (depth := _depth(item)) > SHORTFALL}
         self._unheld: dict[tuple[int, int], float] = {}
         """For each peg that a robot has brought to a part, how long no other held that [s]."""
         self._touched = False
@@ -82,35 +94,38 @@ class _Umpire:
         self._touched |= any(a > FURNITURE and b < self._robots for a, b in self._truth.touching())
         hands = self._hands()
         for peg, fitters in hands.items():
-            for part in self._parts:
+            for part in self._depths:
                 x, y, height = self._tip(peg, part).tolist()
                 if peg != part and math.hypot(x, y) < _NEAR and height < _BRINK:
                     lapse = 0.0 if hands.get(part, set()) - fitters else self._truth.period
                     self._unheld[peg, part] = self._unheld.get((peg, part), 0.0) + lapse
 
     def faults(self, task: Task) -> Mapping[str, str]:
-        """Four subtasks for each assembly."""
-        faults, objects = {}, self._objects
-        for goal in task.together:
-            if not (goal.what and goal.into and goal.depth):
+        """Four subtasks for each assembly. No peg or part counts for two."""
+        faults: dict[str, str] = {}
+        objects, left = self._objects, list(reversed(self._unheld))
+        for number, goal in enumerate(task.together):
+            if not (goal.what and goal.into):
                 continue
-            pairs = [
-                (peg, part)
-                for peg, part in self._unheld
-                if goal.what.selects(objects[peg]) and goal.into.selects(objects[part])
-            ]
-            if not pairs:
-                faults[f"{goal.what} seated"] = f"no robot brought it to a {goal.into}"
-                continue
-            peg, part = pairs[-1]
-            lapse, holding = self._unheld[peg, part], self._hands().keys() & {peg, part}
-            faults |= {
-                f"{goal.what} seated": self._unseated(peg, part, goal.depth),
-                f"{goal.into} held": f"not for {lapse:.2f} s of the fitting" * (lapse > 0),
-                f"{goal.what} and {goal.into} let go": "not released" * bool(holding),
-                "robots apart": "they touched" * self._touched,
-            }
+            names = f"{goal.what} seated", f"{goal.into} held", "both let go", "robots apart"
+            found = [f"no robot brought a {goal.what} to a {goal.into}"] * len(names)
+            for peg, part in left:
+                if goal.what.selects(objects[peg]) and goal.into.selects(objects[part]):
+                    found = self._judge(peg, part)
+                    left = [pair for pair in left if {peg, part}.isdisjoint(pair)]
+                    break
+            prefix = f"{number + 1}. " * (len(task.together) > 1)
+            faults |= {prefix + name: fault for name, fault in zip(names, found, strict=True)}
         return faults
+
+    def _judge(self, peg: int, part: int) -> list[str]:
+        lapse = self._unheld[peg, part]
+        return [
+            self._unseated(peg, part),
+            f"not for {lapse:.2f} s of the fitting" * (lapse > 0),
+            "not released" * bool(self._hands().keys() & {peg, part}),
+            "they touched" * self._touched,
+        ]
 
     def _hands(self) -> dict[int, set[int]]:
         """The robots that touch each object."""
@@ -129,12 +144,12 @@ class _Umpire:
         )
         return (tip - top) @ truth.axes(part)
 
-    def _unseated(self, peg: int, part: int, depth: float) -> str:
+    def _unseated(self, peg: int, part: int) -> str:
         x, y, height = self._tip(peg, part).tolist()
         axis, normal = (self._truth.axes(index)[:, 2] for index in (peg, part))
         if math.hypot(x, y) > self._objects[part].size[1] / 2 or normal[2] < math.cos(LEAN):
             return "not in an upright socket"
-        if height > SHORTFALL - depth:
+        if height > SHORTFALL - self._depths[part]:
             return f"only {1000 * max(-height, 0):.0f} mm in"
         lean = math.acos(min(float(axis @ normal), 1.0))
         return f"leans {math.degrees(lean):.1f} degrees" * (lean > LEAN)
