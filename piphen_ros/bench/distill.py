@@ -64,7 +64,7 @@ class Race(BaseModel):
     Attributes:
         shipped_fails: Those that the controller would hand to the teacher.
         tuned_fails: Likewise.
-        gain_interval_95: On the difference between those shares.
+        gain_interval_95: On the difference between those shares, by resampled rooms.
         time_ratio: The tuned one's time over the shipped one's, where neither fails.
     """
 
@@ -183,8 +183,8 @@ class _Bench:
         for seed in self._settings[: self._recipe.scaled(_ROOMS)]:
             _, shares = next(draw_strategies(draw_setting(seed)))
             rooms += steering.rooms_for(Sample(id="", setting=seed, shares=shares), rng)
-        times = steering.race(self._course, rooms, Weights.load(self._model("hen"), "hen"))
-        return {kind: _race(seconds) for kind, seconds in times.items()}
+        found = steering.race(self._course, rooms, Weights.load(self._model("hen"), "hen"))
+        return {kind: _race([room[kind] for room in found]) for kind in found[0]}
 
     def language(self) -> dict[str, Authorship] | None:
         models = self._language_models
@@ -258,11 +258,11 @@ class _Bench:
         return self._errors(forecasts.tune(self._course, name, data))
 
 
-def _race(seconds: Array) -> Race:
-    failed = seconds == 0
-    shipped, tuned = map(Rate.of, failed.T.tolist())
-    before, after = seconds[seconds.all(1)].sum(0)
-    gain = interval_95(failed @ (1, -1))
+def _race(rooms: Sequence[Array]) -> Race:
+    shipped, tuned = map(Rate.of, (np.vstack(rooms) == 0).T.tolist())
     return Race(
-        shipped_fails=shipped, tuned_fails=tuned, gain_interval_95=gain, time_ratio=after / before
+        shipped_fails=shipped,
+        tuned_fails=tuned,
+        gain_interval_95=interval_95(steering.failures(rooms) @ (1, -1)),
+        time_ratio=steering.time_ratio(rooms),
     )

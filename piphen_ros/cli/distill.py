@@ -53,6 +53,7 @@ def _report(path: Path, outcome: Outcome) -> None:
         quoted = json.dumps(str(path.resolve()), ensure_ascii=False)
         typer.echo(f"  To use it, add to the fleet file: {_KEYS[path.stem].format(quoted)}")
         if path.stem == "hen":
-            typer.echo("  It has driven only an ideal robot: try it in `piphen demo` first.")
+            driven = "driven only an ideal robot" if "loop" in outcome.measure else "never driven"
+            typer.echo(f"  It has {driven}: try it in `piphen demo` before any real robot.")
     else:
         typer.echo("  Keep to what you use now, or try a higher --effort.")

@@ -156,10 +156,12 @@ def test_a_gain_counts_only_if_it_is_neither_tiny_nor_luck():
 
 
 def test_a_hen_is_better_only_if_it_fails_less_and_is_no_slower():
-    times = np.array([[0.0, 5.0]] * 20 + [[4.0, 4.0]] * 80)
-    assert steering.verdict(times).better
+    times = np.array([[[0.0, 5.0]] + [[4.0, 4.0]] * 4] * 20)
+    outcome = steering.verdict(times)
+    assert (outcome.before, outcome.after, outcome.better) == (pytest.approx(20), 0, True)
     assert not steering.verdict(times * (1, 1.1)).better
-    assert not steering.verdict(times[:, ::-1]).better
+    assert not steering.verdict(times[..., ::-1]).better
+    assert not steering.verdict([np.vstack(times), *times[:, 1:]]).better  # All in one room.
 
 
 def test_in_closed_loop_a_hen_that_goes_backwards_fails_where_the_shipped_one_arrives():

@@ -51,23 +51,33 @@ def tune_hen(out: Path, recipe: Recipe, strategies: Sequence[Sample]) -> None:
         for policy in POLICIES:
             learn_policy(course, hen, policy, policy, parts, recipe.scaled(_STEPS), _RATE)
         tuned = Weights(KIND, as_arrays(hen.state_dict()), shipped.notes)
-        outcome = verdict(np.concatenate(list(race(course, spare, tuned).values())))
+        outcome = verdict([np.vstack([*room.values()]) for room in race(course, spare, tuned)])
     course.finish(Weights(KIND, tuned.arrays, {**tuned.notes, VALIDATION: outcome.model_dump()}))
 
 
-def race(course: Course, layouts: Sequence[Layout], tuned: Weights) -> Arrays:
-    """What `try_out` gives for all the layouts: first for the shipped HEN, then for the tuned."""
+def race(course: Course, layouts: Sequence[Layout], tuned: Weights) -> list[Arrays]:
+    """What `try_out` gives for each layout: first for the shipped HEN, then for the tuned."""
     hens = Weights.load(SHIPPED, KIND), tuned
     jobs = [partial(try_out, layout, hens, seed) for seed, layout in enumerate(layouts)]
-    parts = course.stages("closed loop", jobs)
-    return {kind: np.concatenate([part[kind] for part in parts]) for kind in parts[0]}
+    return course.stages("closed loop", jobs)
 
 
-def verdict(seconds: Array) -> Outcome:
-    """The second HEN is better if it fails less often, and is no slower where neither fails."""
-    outcome = Outcome.of_errors("motions that fail in closed loop [%]", 100 * (seconds == 0))
-    before, after = seconds[seconds.all(1)].sum(0)
-    return outcome.model_copy(update={"better": bool(outcome.better and after <= _SLOWER * before)})
+def failures(rooms: Sequence[Array]) -> Array:
+    """Each room's part in the share of motions that fail. Those of one room are not independent."""
+    return np.array([(times == 0).sum(0) for times in rooms]) * len(rooms) / sum(map(len, rooms))
+
+
+def time_ratio(rooms: Sequence[Array]) -> float:
+    """The second HEN's time over the first's, where neither fails."""
+    times = np.vstack(rooms)
+    before, after = times[times.all(1)].sum(0)
+    return float(after / before) if before else 1.0
+
+
+def verdict(rooms: Sequence[Array]) -> Outcome:
+    """From each room's times. The second HEN is better if it fails less often and is no slower."""
+    outcome = Outcome.of_errors("motions that fail in closed loop [%]", 100 * failures(rooms))
+    return outcome.model_copy(update={"better": outcome.better and time_ratio(rooms) <= _SLOWER})
 
 
 def rooms_for(strategy: Sample, rng: np.random.Generator) -> list[Layout]:

@@ -27,8 +27,8 @@ _REMEMBERED = 1000
 def tune_vlm(out: Path, recipe: Recipe, base: str) -> None:
     """Write an adapter for the model `base`, as `Viewer` takes it. A killed run resumes."""
     torch.manual_seed(recipe.seed)
-    viewer, course = Viewer(base), Course(out, recipe, base)
     count = recipe.scaled(_PORTRAITS, 2 * _BATCH)
+    viewer, course = Viewer(base), Course(out, recipe, f"{base} {count} {ANSWER_ONLY}")
     held = max(count // _SPARE, _BATCH)
     spare = Album(course, "spare portraits", viewer, held, course.seed("spare"))
     seen = Album(course, "portraits", viewer, count - held, course.seed("portraits"))
