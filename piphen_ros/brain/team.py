@@ -8,6 +8,7 @@ from functools import lru_cache, partial
 from typing import Protocol
 
 from piphen_ros.brain.fusion import Fusion
+from piphen_ros.brain.progress import OUTAGE_PATIENCE
 from piphen_ros.control.floor import FloorGrid
 from piphen_ros.control.stations import Station, station_for
 from piphen_ros.control.swings import point, push_space
@@ -29,8 +30,6 @@ from piphen_ros.scene.skills import Code, SkillRequest, SkillResult
 ROBOT_SILENCE = 2.0
 """A robot whose graph is older than this is given no work [s]."""
 SILENT = "silent"
-OUTAGE_PATIENCE = 120.0
-"""A robot that has dropped out is expected back for this long [s]."""
 ORDER_PATIENCE = 3.0
 """An order is lost once its robot has shown neither work on it nor a result for this long [s]."""
 _SETTLING = 1.0
