@@ -77,6 +77,38 @@ def test_robots_do_not_dither_between_the_doors_that_they_search():
     assert run_household(chore, 3, 1003, 2).success
 
 
+@pytest.mark.parametrize(
+    ("text", "every"),
+    [
+        ("Throw away the vase", [False]),
+        ("Throw away the vases", [True]),
+        ("Throw away all the apples and the knife", [True, False]),
+        ("Throw away every pot and pan", [True, True]),
+    ],
+)
+def test_all_of_a_class_are_meant_only_where_that_is_said(reader, text, every):
+    [[wishes]] = reader.read(text)
+    assert [wish.every for wish in wishes] == every
+
+
+def test_clauses_about_the_same_thing_are_done_in_order(reader):
+    [stages] = reader.read("Put the egg in the microwave and turn on the microwave")
+    assert [wish.state for [wish] in stages] == ["in", "on"]
+
+
+def test_what_is_not_found_is_left_as_a_job_and_a_shut_source_is_opened(reader):
+    fridge = Thing("Fridge", "fridge", (4.0, 4.0), {"openable": False}, receptacle=True)
+    egg = Thing("Egg", "egg", (0.0, 0.0), {"pickupable": False}, parent=fridge)
+    garbage = Thing("GarbageCan", "garbage", (0.0, 0.0), receptacle=True)
+    thor = Thor(Room([fridge, egg, garbage], [(0.5, 0.5), (1.5, 0.5)]))
+    charter = HouseholdCharter("Trash everything in the fridge, and slice the apples", reader)
+    play(thor, partial(Campaign, charter), 40)
+    assert egg.parent is garbage
+    charter = HouseholdCharter("Slice the apples", reader)
+    world = {thing.tag: thing for thing in thor.observe("agent1")}
+    assert "find the apple" in [job.name for job in charter.jobs(world, ["agent1"])]
+
+
 def test_doing_more_than_was_asked_fails():
     run = run_household(Chore(say="Slice the apple and bread", make={"sliced": "Apple"}), 0, 0, 2)
     assert (run.transport_rate, run.success) == (1.0, False)
@@ -113,6 +145,8 @@ def test_nouns_are_matched_by_words_and_by_meaning(reader, words, labels):
         "Put the apple next to the microwave",
         "Turn on the light if it is on",
         "Leave the light on",
+        "Put the bowl in the box on the sofa",
+        "Put the apple on the fridge",
         "put " * 200,
     ],
 )

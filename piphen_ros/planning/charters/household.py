@@ -77,7 +77,7 @@ class HouseholdCharter:
 
     def _work(self, wish: Wish, beliefs: Beliefs, holders: dict[str, str]) -> Iterator[Job]:
         """An object that is missing, or has nowhere to go, gives a job that nobody can do."""
-        if not (meant := self._meant(wish)) and not wish.every:
+        if not (meant := self._meant(wish)) and wish.needed:
             yield Job(f"find the {' or '.join(wish.labels)}", (), ())
         for item in meant:
             tag, name = item.tag, f"{wish.state} {item.tag}"
@@ -99,7 +99,8 @@ class HouseholdCharter:
             goals = ((tag, ("looked", ROBOT, tag)) for tag in self._viewpoints)
             return [Job(tag, (goal,), (tag,), chore=True) for tag, goal in goals]
         portable = any("pickupable" in self._classes.get(label, ()) for label in missing)
-        return [_chore("open", tag) for tag in doors if portable and not wish.sources]
+        doors = [tag for tag in doors if not wish.sources or self._first[tag].label in wish.sources]
+        return [_chore("open", tag) for tag in doors if portable]
 
 
 def _chore(state: str, tag: str) -> Job:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain, combinations
 from pathlib import Path
 
 from pydantic import Field
@@ -17,8 +18,10 @@ MAX_LENGTH = 500
 _ALIKE = 0.75
 """The least cosine at which a word is taken for another. At 0.72, bananas are all fruit."""
 _ABILITIES = {"sliced": "sliceable", "clean": "dirtyable", "open": "openable", "closed": "openable"}
-_ABILITIES |= {"on": "toggleable", "off": "toggleable"}
-_PUT = r"put (.+?)(?: (?:on|in|from) (.+?))? (?:next to(?= the door$)|[io]n|inside|to) (.+)"
+_ABILITIES |= {"on": "toggleable", "off": "toggleable", "in": "pickupable"}
+_SOURCE = r"(?: (?:from|[io]n(?=.* to )) (.+?))?"
+"""Without "from" or "to", "the bowl in the box on the sofa" can be read in two ways."""
+_PUT = rf"put (.+?){_SOURCE} (next to(?= the door$)|[io]n|inside|to) (.+)"
 _ONE = {"a", "an", "one"}
 _IDLE = {*_ONE, "the", "my", "all", "of", "some", "kitchen", "cardboard", "cooking"}
 """Words that do not choose among the things of a class. Any other is matched or refused."""
@@ -59,6 +62,7 @@ class Wish:
         places: For `in`, each of those classes with the classes where it may go.
         sources: If there are any, only objects that start on one of these classes are meant.
         closest: Whether only the closest place will do.
+        needed: Whether it is a failure to find no such object.
     """
 
     state: str
@@ -67,6 +71,7 @@ class Wish:
     places: Mapping[str, Collection[str]]
     sources: Collection[str] = ()
     closest: bool = False
+    needed: bool = True
 
 
 type Recipe = list[list[Wish]]
@@ -96,41 +101,46 @@ class Reader:
         }
 
     def read(self, instruction: str) -> list[Recipe]:
-        """A recipe for each clause.
+        """A recipe for each clause, or one for all of them if any two concern the same thing.
 
         Raises:
             NotUnderstood: If a clause or a noun cannot be read. Nothing is then to be done.
         """
         if len(instruction) > MAX_LENGTH:
             raise NotUnderstood(f"an instruction has at most {MAX_LENGTH} characters; shorten it")
-        return [[list(self._wishes(step)) for step in steps] for steps in clauses(instruction)]
+        recipes = [[list(self._wishes(step)) for step in steps] for steps in clauses(instruction)]
+        entangled = any(_bears_on(a, b) or _bears_on(b, a) for a, b in combinations(recipes, 2))
+        return [list(chain(*recipes))] if entangled else recipes
 
     def _wishes(self, clause: str) -> Iterator[Wish]:
         if match := re.fullmatch(rf"({'|'.join(STATES)}) (.+)", clause):
-            state = STATES[match[1]]
-            for labels, every in self._list(match[2], _ABILITIES[state]):
-                yield Wish(state, labels, every, {})
+            yield from self._list(match[2], STATES[match[1]])
         elif match := re.fullmatch(_PUT, clause):
-            what, source, where = match.groups()
+            what, source, preposition, where = match.groups()
             where, closest = re.subn(_CLOSEST, "", where)
             places, _ = self._named(where, "receptacle")
+            if preposition == "on" and all("openable" in self.classes[p] for p in places):
+                raise NotUnderstood(f"robots can put things in {where!r}, but not on top")
             sources = self._named(source, "receptacle")[0] if source else ()
-            for labels, every in self._list(what, "pickupable"):
-                homes = dict.fromkeys(labels, places)
-                yield Wish("in", labels, every, homes, sources, bool(closest))
+            for wish in self._list(what, "in"):
+                homes = dict.fromkeys(wish.labels, places)
+                yield replace(wish, places=homes, sources=sources, closest=bool(closest))
         elif match := re.fullmatch(r"clear (.+)", clause):
             (sources, _), labels = self._named(match[1], "receptacle"), self._able("pickupable")
             homes = {label: self._homes(label, sources) for label in labels}
-            yield Wish("in", labels, every=True, places=homes, sources=sources)
+            yield Wish("in", labels, every=True, places=homes, sources=sources, needed=False)
         else:
             raise NotUnderstood(f"cannot read {clause!r}; begin with: {VERBS.replace('|', ', ')}")
 
-    def _list(self, phrases: str, ability: str) -> Iterator[tuple[list[str], bool]]:
-        """The classes of each noun phrase in a list, and whether all of them are meant."""
+    def _list(self, phrases: str, state: str) -> Iterator[Wish]:
+        """A wish for each noun phrase in a list. A bare noun shares the first's "all"."""
         for phrase in re.split(r",? and |, ", phrases):
-            (labels, collective), last = self._named(phrase, ability), phrase.rpartition(" ")[2]
-            every = collective or stem(last) != last or bool(re.match("all |every", phrases))
-            yield labels, every and _ONE.isdisjoint(phrase.split())
+            labels, collective = self._named(phrase, _ABILITIES[state])
+            words = phrase.split()
+            plural = words[-1].endswith("s") and stem(words[-1]) != words[-1]
+            total = re.match("all |every", phrase if words[0] in _IDLE else phrases)
+            every = bool(collective or plural or total) and _ONE.isdisjoint(words)
+            yield Wish(state, labels, every, {}, needed=stem(words[-1]) not in _ANYTHING)
 
     def _able(self, ability: str) -> list[str]:
         return [label for label, abilities in self.classes.items() if ability in abilities]
@@ -183,3 +193,9 @@ class Reader:
 
 def _is_of(label: str, kind: _Kind) -> bool:
     return not set(label.split()).isdisjoint(kind.examples)
+
+
+def _bears_on(one: Recipe, other: Recipe) -> bool:
+    """Whether one recipe moves or changes something that another uses."""
+    used = set(chain(*(chain(w.labels, w.sources, *w.places.values()) for w in chain(*other))))
+    return any(used.intersection(wish.labels) for wish in chain(*one))

@@ -26,8 +26,8 @@ _REWORDINGS = {
         r"clear \1"
     ),
     r"put (.+? (?:in|on|to) .+?),? and (the .+ (?:in|on|to) .+)": r"put \1; put \2",
-    r"(?:trash|discard|throw away|throw out) (.+)": r"put \1 in the garbage can",
-    r"throw (.+) (?:away|out)": r"put \1 in the garbage can",
+    r"(?:trash|discard|throw away|throw out) (.+)": r"put \1 to the garbage can",
+    r"throw (.+) (?:away|out)": r"put \1 to the garbage can",
     r"throw (.+)": r"put \1",
     r"make .+ by microwaving (.+)": r"microwave \1",
     r"(?:heat|warm) (.+) in the microwave": r"microwave \1",
