@@ -1,7 +1,7 @@
 """The search-and-rescue benchmark: a campaign against a greedy script, and without a forecast."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -15,7 +15,7 @@ from piphen_ros.bench.sar_script import Script
 from piphen_ros.bench.worlds import TEAMS, Episode, Figures, plot, run_episodes, tabulate
 from piphen_ros.brain.campaign import Campaign
 from piphen_ros.brain.team import Roster
-from piphen_ros.pipn.fire import KIND, SHIPPED, FireForecaster, unchanging
+from piphen_ros.pipn.fire import HORIZON, KIND, SHIPPED, FireForecaster, Outlook, Report, unchanging
 from piphen_ros.planning.charters.sar import CAPACITY, SarCharter
 from piphen_ros.scene.weights import Weights
 from piphen_ros.simulation.sar.ground import Ground
@@ -86,12 +86,17 @@ def bench_sar(
 
 
 def leader(method: str, persons: list[str], scene: Scene, model: Path, team: Roster) -> Leader:
-    """One of METHODS. The script fills up where trips are long, which serves it best."""
+    """One of METHODS. Both rivals fill up where trips are long, which serves them best."""
     travel = Ground(scene.walls).travel
     if method == SCRIPT:
         return Script(persons, CAPACITY if scene.walls else 1, travel, team)
-    forecaster = unchanging if method == BLIND else FireForecaster(model)
+    rule = _worst if scene.walls else unchanging
+    forecaster = rule if method == BLIND else FireForecaster(model)
     return Campaign(SarCharter(persons, travel, forecaster), team)
+
+
+def _worst(reports: Mapping[str, Report]) -> dict[str, Outlook]:
+    return dict.fromkeys(reports, Outlook([CAPACITY] * HORIZON, HORIZON))
 
 
 def run_sar(scene: Scene, agents: int, seed: int, method: str, model: Path = SHIPPED) -> Episode:
