@@ -1,21 +1,17 @@
-"""What an owner asks of robots directly, with no brain between."""
+"""What an owner asks of robots directly, with no brain between. Methods import what they need."""
 
 import time
 from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from rclpy.action import ActionClient
 from std_srvs.srv import Trigger
 
-from piphen.action import RunSkill
 from piphen.srv import Arm
 from piphen_ros.fleet import topics
 from piphen_ros.fleet.network import ROLL_CALL
 from piphen_ros.nodes import wiring
-from piphen_ros.nodes.actions import Call
 from piphen_ros.nodes.client import DISCOVERY_PATIENCE, Client
-from piphen_ros.nodes.convert import body
 from piphen_ros.nodes.stopping import robots_seen
 from piphen_ros.scene.errors import PiphenError
 from piphen_ros.scene.skills import Code, SkillRequest, SkillResult
@@ -74,6 +70,8 @@ class Console(Client):
 
     def angles(self, robot: str) -> dict[str, float]:
         """What a robot's encoders read now, by joint [rad]."""
+        from piphen_ros.nodes.convert import body
+
         states: list[Any] = []
         listener = wiring.subscription(self.node, topics.JOINT_STATES, robot, states.append)
         try:
@@ -85,6 +83,10 @@ class Console(Client):
 
     def perform(self, robot: str, request: SkillRequest) -> SkillResult:
         """Run a skill to its end. Whatever interrupts the wait, such as Ctrl-C, cancels it."""
+        from rclpy.action import ActionClient
+
+        from piphen.action import RunSkill
+        from piphen_ros.nodes.actions import Call
         from piphen_ros.nodes.convert.goals import decode_skill_result, encode_request
 
         client = ActionClient(self.node, RunSkill, topics.RUN_SKILL.format(robot=robot))
