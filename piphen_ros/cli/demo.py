@@ -51,6 +51,8 @@ def demo(
     check_scorable(team, lockstep=lockstep)
     if goals:
         goals.check(team.room, task)
+        for name in {name for goal in (*goals.goals, *goals.together) for name in goal.robots}:
+            team.robot(name)
     outputs = {"Report": report, "Video": video, "Picture": picture}
     check_writable(*outputs.values())
 
