@@ -42,10 +42,12 @@ def blend(
 
 
 def contradicts(track: SceneObject, seen: SceneObject) -> bool:
-    """Whether a detection has another name and size than its named track: mostly, a fragment."""
+    """Whether a detection has another name and shape than its named track: mostly, a fragment."""
     telling = seen.whole or seen.label != UNKNOWN
     renamed = track.whole and track.label not in {UNKNOWN, seen.label}
-    return telling and renamed and math.dist(_completed(track, seen).size, track.size) > 0.02
+    if not (telling and renamed):
+        return False
+    return seen.round != track.round or math.dist(_completed(track, seen).size, track.size) > 0.02
 
 
 def reseated(seen: SceneObject, dishes: Iterable[SceneObject]) -> SceneObject:

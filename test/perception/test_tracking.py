@@ -195,3 +195,10 @@ def test_what_lies_in_a_known_dish_is_not_stretched_down_to_the_table():
     dish, food = watcher.see(thing("red block", 0.53, 0.0, size=(0.03, 0.03, 0.039))).values()
     assert dish.carries(food)
     assert food.size[2] == pytest.approx(0.03)
+
+
+def test_a_plate_stays_round_through_a_frame_that_misses_its_circle():
+    watcher, plate = Watcher(), thing("white plate", 0.5, 0.0)
+    watcher.see(plate)
+    square = replace(plate, label="unknown", round=False, confidence=0.6)
+    assert [item.round for item in watcher.see(square, frames=1).values()] == [True]
