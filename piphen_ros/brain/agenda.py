@@ -37,7 +37,7 @@ class Agenda:
     """
 
     def __init__(self, team: Team, task: Task) -> None:
-        for name in (name for goal in task.goals for name in goal.robots):
+        for name in task.robots:
             team.fleet.robot(name)
         self._team, self._task = team, task
         self.plan = Plan((), ())

@@ -30,15 +30,13 @@ class Teamwork:
         roamers: The robots that now drive where they like, and reserve no floor.
 
     Raises:
-        UnknownName: If the task names a robot that is not in the fleet, or an unknown skill.
+        UnknownName: If the task names an unknown skill.
     """
 
     def __init__(self, team: Team, task: Task, agenda: Agenda, squad: Squad) -> None:
         for goal in task.together:
             if goal.skill not in plugins.installed("skill"):
                 raise UnknownName("skill", goal.skill, plugins.installed("skill"))
-            for name in goal.robots:
-                team.fleet.robot(name)
         self._team, self._task, self._agenda, self._squad = team, task, agenda, squad
         self._searches = 0
         self.outcomes: list[str] = []

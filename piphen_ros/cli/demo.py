@@ -51,7 +51,7 @@ def demo(
     check_scorable(team, lockstep=lockstep)
     if goals:
         goals.check(team.room, task)
-        for name in {name for goal in (*goals.goals, *goals.together) for name in goal.robots}:
+        for name in goals.robots:
             team.robot(name)
     outputs = {"Report": report, "Video": video, "Picture": picture}
     check_writable(*outputs.values())

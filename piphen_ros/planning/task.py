@@ -227,6 +227,11 @@ class Task(Section):
         return cls.load(Path(name_or_path))
 
     @property
+    def robots(self) -> set[str]:
+        """Those that any goal names."""
+        return set().union(*(g.robots for g in self.goals), *(g.robots for g in self.together))
+
+    @property
     def assembles(self) -> bool:
         """Whether a team goal has parts, which must be seen before it begins."""
         return any(goal.into for goal in self.together)
