@@ -91,7 +91,7 @@ def test_a_huge_or_absent_file_is_refused(tmp_path):
     (tmp_path / "big.yaml").write_text("#" * 300_000)
     with pytest.raises(BadFile, match="larger than 256 kB"):
         Fleet.load(tmp_path / "big.yaml")
-    with pytest.raises(BadFile, match="no such file; give a task file, or one of: .*table"):
+    with pytest.raises(BadFile, match=r"no such file; give a task file, or one of: .*table"):
         Task.find("tabel")
 
 
