@@ -78,7 +78,7 @@ ONE_ROBOT: tuple[Case, ...] = (
     Command("where red cup"),
     Command("where red cup --picture cup.jpg", once=True),
     Command(f"task {_SENTENCE} --dry-run"),
-    Command("model show fleet.yaml"),
+    Command("model show fleet.yaml", machine=ROBOT),  # That of a simulated fleet stays there.
     Command("microbrain list"),
     Command(f"microbrain call stability '{PLACEMENT}'"),
     Command("microbrain unload precision", once=True),
