@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, TypeAdapter
 
+from piphen_ros.control.offline import finished
 from piphen_ros.control.whatif import Answer, WhatIf
 from piphen_ros.fleet.config import Fleet
 from piphen_ros.pipn.predictor import Pipn
@@ -48,9 +49,4 @@ class Physics:
         if isinstance(question, Scene):
             outlook = self._pipn.imagine(question.objects, self._room, question.friction)
             return Sequel(positions=tuple(map(vec3, outlook.positions[:, -1]))).model_dump_json()
-        search = question.solve(self._pipn, self._room)
-        try:
-            while True:
-                next(search)
-        except StopIteration as end:
-            return Answer(value=end.value).model_dump_json()
+        return Answer(value=finished(question.solve(self._pipn, self._room))).model_dump_json()

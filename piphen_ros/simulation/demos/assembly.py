@@ -14,7 +14,7 @@ from piphen_ros.scene.errors import PiphenError
 from piphen_ros.scene.footprint import Footprint
 from piphen_ros.scene.objects import SceneObject
 from piphen_ros.scene.pose import Array, Pose2
-from piphen_ros.simulation.demos.demo import Demo
+from piphen_ros.simulation.demos.demo import Demo, robots_at
 
 FOOT, LEG = (0.22, 0.044, 0.038), (0.025, 0.025, 0.07)
 DEPTH, CLEARANCE = 0.03, 0.004
@@ -49,10 +49,7 @@ def _fleet(robots: int, rng: np.random.Generator) -> dict[str, object]:
     return {
         "floor": {"size": _FLOOR},
         "surfaces": {"bench": {"size": _BENCH, "height": _HEIGHT}},
-        "robots": {
-            f"robot{number}": {"start": {"at": (x, y), "yaw_deg": yaw}}
-            for number, (x, y, yaw) in enumerate(starts.round(2).tolist(), 1)
-        },
+        "robots": robots_at(starts),
         "naming": {"enabled": False},
     }
 

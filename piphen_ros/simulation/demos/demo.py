@@ -11,6 +11,7 @@ from piphen_ros.fleet.config import Fleet
 from piphen_ros.fleet.simulation import Prop
 from piphen_ros.planning.task import Task
 from piphen_ros.scene.objects import SceneObject
+from piphen_ros.scene.pose import Array
 
 
 class Umpire(Protocol):
@@ -38,3 +39,11 @@ class Demo:
     layout: Callable[[Fleet, np.random.Generator], Sequence[Prop]]
     umpire: Callable[[Truth, Fleet, Sequence[SceneObject]], Umpire] | None = None
     robots: int = 2
+
+
+def robots_at(starts: Array) -> dict[str, object]:
+    """A fleet file's `robots`, from a row of x [m], y [m] and heading [degrees] for each."""
+    return {
+        f"robot{number}": {"start": {"at": (x, y), "yaw_deg": yaw}}
+        for number, (x, y, yaw) in enumerate(starts.round(2).tolist(), 1)
+    }

@@ -11,7 +11,7 @@ from piphen_ros.fleet.simulation import Prop
 from piphen_ros.planning.task import Task
 from piphen_ros.scene.errors import PiphenError
 from piphen_ros.scene.objects import SceneObject
-from piphen_ros.simulation.demos.demo import Demo
+from piphen_ros.simulation.demos.demo import Demo, robots_at
 
 _FLOOR, _HATCH, _TABLE = (3.1, 2.6), (0.26, 1.05), (0.7, 0.5)
 _STARTS = (-0.9, 0.25, 90), (0.65, 0.0, 180)
@@ -39,10 +39,7 @@ def _fleet(robots: int, rng: np.random.Generator) -> dict[str, object]:
             "north_wall": {"center": (0, beside), **wall},
             "south_wall": {"center": (0, -beside), **wall},
         },
-        "robots": {
-            f"robot{number}": {"start": {"at": (x, y), "yaw_deg": yaw}}
-            for number, (x, y, yaw) in enumerate(starts.round(2).tolist(), 1)
-        },
+        "robots": robots_at(starts),
         "naming": {"enabled": False},
     }
 

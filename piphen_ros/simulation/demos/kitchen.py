@@ -5,7 +5,7 @@ import numpy as np
 from piphen_ros.fleet.config import Fleet
 from piphen_ros.fleet.simulation import Prop
 from piphen_ros.scene.errors import PiphenError
-from piphen_ros.simulation.demos.demo import Demo
+from piphen_ros.simulation.demos.demo import Demo, robots_at
 
 _FLOOR, _COUNTER, _TABLE = (3.4, 2.8), (1.2, 0.5), (0.9, 0.6)
 _STARTS = (-0.3, 0.35, 90), (0.6, -0.25, -90)
@@ -33,10 +33,7 @@ def _fleet(robots: int, rng: np.random.Generator) -> dict[str, object]:
             },
             "table": {"center": (0.6, south), "size": _TABLE, "height": _HEIGHT},
         },
-        "robots": {
-            f"robot{number}": {"start": {"at": (x, y), "yaw_deg": yaw}}
-            for number, (x, y, yaw) in enumerate(starts.round(2).tolist(), 1)
-        },
+        "robots": robots_at(starts),
         "naming": {"enabled": False},
     }
 
